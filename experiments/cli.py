@@ -1,0 +1,38 @@
+"""What every command shares: flags, one-line errors and JAX's set-up."""
+
+import os
+import sys
+from collections.abc import Callable
+
+import platformdirs
+from absl import app, flags, logging
+
+from wmaudit.errors import UserError
+
+
+def run(main: Callable[[], None]) -> None:
+    """Parses the flags and calls `main`. A mistake ends it without a traceback."""
+
+    def guarded(argv: list[str]) -> None:
+        if len(argv) > 1:
+            sys.exit(f"Unexpected argument {argv[1]!r}. Write flags as --name=value.")
+        logging.set_verbosity(logging.ERROR)
+        try:
+            main()
+        except UserError as error:
+            sys.exit(str(error))
+        except KeyboardInterrupt:
+            print("Interrupted.", file=sys.stderr)
+            sys.exit(130)
+
+    os.environ.setdefault(
+        "JAX_COMPILATION_CACHE_DIR", str(platformdirs.user_cache_path("wmaudit") / "jax")
+    )
+    app.run(guarded, flags_parser=_parse)
+
+
+def _parse(argv: list[str]) -> list[str]:
+    try:
+        return flags.FLAGS(argv)
+    except flags.Error as error:
+        sys.exit(f"{error}\n--help lists the flags.")

@@ -1,0 +1,1 @@
+"""Scripts that start runs on a GPU host or a cluster."""

@@ -1,0 +1,1 @@
+"""Train world-model agents, and audit what they make up and give away."""

@@ -1,0 +1,1 @@
+"""Membership inference on any world model."""

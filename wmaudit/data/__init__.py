@@ -1,0 +1,1 @@
+"""Games, the steps played in them, and which of those are withheld from training."""

@@ -1,0 +1,21 @@
+"""Host randomness as a pure function of its place, so that none of it needs saving."""
+
+import enum
+
+import numpy as np
+
+
+class Stream(enum.IntEnum):
+    """What a draw is for. Stored runs depend on these values."""
+
+    COIN = 1
+    CANARY_PLACES = 2
+    CANARY_PATTERN = 3
+    PREFILL = 4
+    TRAINING_GAME = 5
+    EVALUATION_GAME = 6
+    RANDOM_PLAY = 7
+
+
+def generator(seed: int, stream: Stream, index: int = 0) -> np.random.Generator:
+    return np.random.default_rng([seed, stream, index])

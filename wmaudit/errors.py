@@ -1,0 +1,5 @@
+"""The one exception that commands show without a traceback."""
+
+
+class UserError(ValueError):
+    """Something the user can put right. The message names the cause and the cure."""

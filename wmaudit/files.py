@@ -1,0 +1,55 @@
+"""Writes that are whole or absent, and file faults that name their file."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from wmaudit.errors import UserError
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Reports a failed write, such as on a full disk, with the path it was for."""
+    try:
+        yield
+    except OSError as error:
+        raise UserError(
+            f"Cannot write {path}: {error.strerror or error}. "
+            "Make room or fix the permissions, then run the same command again."
+        ) from error
+
+
+@contextlib.contextmanager
+def reading(path: Path, cure: str = "Restore it from a copy.") -> Iterator[None]:
+    """Reports any failure to parse `path`: parsers raise all kinds on bad bytes."""
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        cause = str(error).partition("\n")[0][:120] or type(error).__name__
+        raise UserError(f"{path} is missing or damaged ({cause}).\n{cure}") from error
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Yields a file that takes the place of `path` only once it is whole on disk."""
+    partial = path.with_name(f".{path.name}.partial")
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: Any) -> None:
+    with replacing(path) as file:
+        file.write(json.dumps(value, indent=2, allow_nan=False).encode() + b"\n")

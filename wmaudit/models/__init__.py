@@ -1,0 +1,1 @@
+"""World models, and the interfaces that training and audits reach them through."""

@@ -1,0 +1,31 @@
+"""What an audit needs of a world model. Anyone's class can be one; none need import this.
+
+Frames come in as uint8 `[B, T, height, width, 3]`. `actions[:, t]` is taken after
+`frames[:, t]`. `seed` is an int array `[B]`, one per window. States are the model's own
+business. A window's result must not depend on its batch mates.
+
+Three more methods are optional:
+
+- `nll(frames, actions, seed)`: T frames and T-1 actions give `[B, T-1]`, the loss of
+  predicting each frame from those before it.
+- `latent_loss(frames, actions, seed)`: as `nll`, with no decoder.
+- `reconstruct(frames, actions, seed)`: encode, then decode, with no prediction; floats
+  in [0, 1], `[B, T, height, width, 3]`.
+
+An optional `notes`, a sequence of sentences, is shown beside the results.
+"""
+
+from typing import Any, Protocol
+
+
+class WorldModel(Protocol):
+    num_actions: int
+
+    def encode(self, frames: Any, actions: Any, seed: Any) -> Any:
+        """k frames and k-1 actions give the state at frame k."""
+
+    def imagine(self, state: Any, actions: Any, seed: Any) -> Any:
+        """H actions give the H following states."""
+
+    def decode(self, states: Any) -> Any:
+        """Floats in [0, 1], `[B, H, height, width, 3]`."""

@@ -1,0 +1,1 @@
+"""Agents, their updates, and the one loop that trains them."""
