@@ -1,0 +1,209 @@
+"""Everything an audit produces. The files, the page and the terminal all read this.
+
+A lower score always means "member". A figure that cannot be computed is `None`.
+Axes: `W` windows, `U` units, `H` imagined steps.
+"""
+
+import dataclasses
+import enum
+
+import numpy as np
+from numpy.typing import NDArray
+
+CONTEXT = 5  # Real frames that a model sees before it imagines.
+HORIZONS = (15, 30, 45)  # Prefixes of one rollout.
+HORIZON = HORIZONS[-1]  # Where the headline figures are taken.
+POLICIES = ("noop", "random", "repeat")  # How the divergence attack acts.
+ATTACKS = ("reconstruction", "loss", "divergence", "latent")
+LEVEL = 0.05  # Of every test.
+MIN_UNITS = 10  # On each side, for a verdict.
+
+
+class Verdict(enum.StrEnum):
+    LEAK = "leak"
+    NO_LEAK_FOUND = "no_leak_found"
+    CONFOUNDED = "confounded"
+    TOO_LITTLE_DATA = "too_little_data"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Figures:
+    """How well one score tells members from non-members, over unit means."""
+
+    auc: float | None = None  # Above 0.5: members score lower.
+    auc_interval: tuple[float, float] | None = None  # 95%, resampling units.
+    cohens_d: float | None = None  # Negative: members score lower.
+    tpr_at_1pct_fpr: float | None = None
+    tpr_at_10pct_fpr: float | None = None
+    # Exact 95% upper bounds on the true FPR of the thresholds behind those two TPRs.
+    fpr_bound_at_1pct: float | None = None
+    fpr_bound_at_10pct: float | None = None
+    p_value: float | None = None  # Adjusted for every score in the same joint test.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Score:
+    """One number for each window, and what it shows."""
+
+    name: str  # Its column in scores.csv, such as "divergence_noop_h30".
+    attack: str  # One of ATTACKS, or "encode_decode".
+    horizon: int
+    policy: str | None  # None also for divergence averaged over its policies.
+    calibration: str | None  # None for a raw score, else as Calibration.method.
+    values: NDArray[np.float64]  # [W], in the order of AuditResult.windows.
+    # Unit means on each side, canaries aside: what ROC curves and histograms show.
+    members: NDArray[np.float64]
+    non_members: NDArray[np.float64]
+    figures: Figures
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Place:
+    """Where a stretch of frames begins."""
+
+    source: str  # A run's or an episode file's name: the user's text.
+    start: int  # The step within `source`.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class WindowInfo:
+    place: Place
+    unit: int  # Windows of one block, or of one episode, share it.
+    member: bool
+    canary: bool = False
+    age: int | None = None  # Steps played since, where the window is from the run.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class BlindControl:
+    """Whether a classifier that never sees the model tells the two sets apart."""
+
+    auc: float | None  # Cross-validated, over units.
+    p_value: float | None
+    decides: bool  # False where the ledger's coin made the labels: then it is chance.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class DuplicateControl:
+    """How much of the non-members' windows is also in the training data."""
+
+    windows: float | None  # Share of them whose every frame is.
+    frames: float | None  # Share of their frames that are.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PowerControl:
+    """An attack with a true AUC of `detectable_auc` is found with chance `power`."""
+
+    detectable_auc: float | None
+    power: float
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Controls:
+    blind: BlindControl
+    duplicates: DuplicateControl
+    power: PowerControl
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Calibration:
+    """Scores less how hard each window is, at the headline horizon."""
+
+    method: str  # "blind" (regression), "reference" (subtraction) or "lira".
+    description: str  # One sentence for the reader.
+    references: tuple[str, ...]
+    attacks: dict[str, Score]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Canaries:
+    """The stamped blocks' own joint test, outside the verdict."""
+
+    members: int
+    non_members: int
+    p_value: float | None
+    attacks: dict[str, Figures]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class AgeGroup:
+    """Blocks played between `youngest` and `oldest` steps before the run's end."""
+
+    youngest: int
+    oldest: int
+    members: int
+    non_members: int
+    attacks: dict[str, Figures]  # With no p-values.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PaperRow:
+    """The paper's Table 1 at one horizon: independent windows, training-only bank."""
+
+    horizon: int
+    reconstruction_auc: float | None
+    reconstruction_cohens_d: float | None
+    loss_auc: float | None
+    loss_tpr_at_1pct_fpr: float | None
+    divergence_ks_p: dict[str, float]  # By policy; empty if the attack did not run.
+    divergence_min_ks_p: float | None
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Filmstrip:
+    """A window's true future beside one rollout under its true actions."""
+
+    window: WindowInfo
+    score: float  # Its reconstruction score, which averages several rollouts.
+    context: NDArray[np.uint8]  # [CONTEXT, height, width, 3]
+    truth: NDArray[np.uint8]  # [H, height, width, 3]
+    imagined: NDArray[np.uint8]  # [H, height, width, 3]
+    lpips: NDArray[np.float64]  # [H]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Match:
+    """A divergence rollout beside the nearest sequence in the bank."""
+
+    window: WindowInfo
+    policy: str
+    score: float
+    place: Place  # Of `nearest`.
+    trained_on: bool  # Whether every frame of `nearest` is at a member's step.
+    imagined: NDArray[np.uint8]  # [H, height, width, 3]
+    nearest: NDArray[np.uint8]  # [H, height, width, 3]
+    lpips: NDArray[np.float64]  # [H]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class AuditResult:
+    subject: str  # The run's or the model's name: the user's text.
+    protocol: str  # "matched", "paper", "shadow" or "episodes".
+    seed: int
+    unit: str  # What the test permutes, in the singular: "block", "episode", ...
+    member_units: int
+    non_member_units: int
+
+    verdict: Verdict
+    p_value: float | None  # Of all the tests together.
+    summary: str  # The verdict in a plain sentence or two.
+    caveats: tuple[str, ...]  # What it does and does not show.
+    notes: tuple[str, ...]  # About the data and from the model; may hold users' text.
+
+    attacks: dict[str, Score]  # The table: the headline score of each attack that ran.
+    skipped: dict[str, str]  # Why each of the other ATTACKS did not.
+    windows: tuple[WindowInfo, ...]
+    scores: tuple[Score, ...]  # Every horizon, policy and calibration.
+    controls: Controls
+    calibrations: tuple[Calibration, ...] = ()
+    # "decoder", "dynamics" and "rollout", each where the model and the attacks allow.
+    breakdown: dict[str, Score] = dataclasses.field(default_factory=dict)
+    canaries: Canaries | None = None
+    ages: tuple[AgeGroup, ...] = ()  # Oldest first.
+    paper_table: tuple[PaperRow, ...] = ()
+
+    # Each is empty where its attack did not run.
+    examples: tuple[Filmstrip, ...] = ()  # The median member, the median non-member.
+    most_exposed: tuple[Filmstrip, ...] = ()  # Members, the most exposed first.
+    matches: tuple[Match, ...] = ()  # Each policy's closest member and non-member.
