@@ -1,0 +1,105 @@
+import dataclasses
+import re
+
+import matplotlib
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.report.made_up import AWKWARD, audit, bare_audit
+from wmaudit.audit.result import Verdict
+from wmaudit.report import audit_figures
+from wmaudit.report.audit_page import write_report
+from wmaudit.report.audit_tables import HEADLINES
+
+FIGURES = ["filmstrips", "histograms", "matches", "most_exposed", "roc"]
+
+
+@pytest.fixture(scope="module")
+def page(tmp_path_factory):
+    with matplotlib.rc_context({"text.usetex": True}):  # The user's settings stay out.
+        return write_report(audit(AWKWARD), tmp_path_factory.mktemp("audit"))
+
+
+def test_the_page_stands_alone_in_a_browser(page, browse):
+    shown = browse(page)
+
+    assert shown["sections"] == [
+        *("verdict", "attacks", "paper", "curves", "filmstrips", "exposed"),
+        *("matches", "controls", "calibrated", "breakdown", "ages"),
+    ]
+    assert shown["images"] == {f"figure-{name}": 1500 for name in FIGURES}
+    assert (shown["scripts"], shown["overflow"]) == (0, 0)
+    for expected in [
+        "Leak found",
+        "It does not show that frames can be extracted.",
+        "This page contains training frames",
+        "Reconstruction\t0.812 (0.701 to 0.903)\t-1.25\t12.5%\t47.5%\t0.0003",
+        "up to 13.9% and 28.3%",
+        "Latent did not run: The model has no latent_loss.",
+        "<script>document.title='x'</script>",
+    ]:
+        assert expected in shown["text"]
+
+
+def test_the_page_refers_to_no_other_file(page):
+    links = re.findall(r'(?:src|href)="(.{5})', page.read_text(encoding="utf-8"))
+
+    assert set(links) == {"data:"}
+
+
+def test_each_figure_is_also_a_png_and_a_pdf(page):
+    for name in FIGURES:
+        with Image.open(page.parent / "figures" / f"{name}.png") as image:
+            assert np.asarray(image).std() > 10
+        assert (page.parent / "figures" / f"{name}.pdf").read_bytes()[:5] == b"%PDF-"
+
+
+@pytest.mark.parametrize("verdict", Verdict)
+def test_a_result_with_no_figures_still_gives_its_verdict(tmp_path, verdict):
+    html = write_report(bare_audit(verdict), tmp_path).read_text(encoding="utf-8")
+
+    assert f"<h2>{HEADLINES[verdict]}</h2>" in html
+    assert "n/a" in html
+    assert not re.search(r"\b(None|nan)\b|<img|contains training frames", html)
+
+
+def test_roc_curves_pass_through_every_threshold():
+    result = audit()
+    score = result.attacks["reconstruction"]
+    axes = audit_figures.roc_curves(result).axes[0]
+
+    expected = [
+        (max(np.mean(score.non_members <= t), 0.005), np.mean(score.members <= t))
+        for t in [-np.inf, *np.sort(score.values)]
+    ]
+    np.testing.assert_allclose(axes.lines[0].get_xydata(), expected)
+    assert axes.get_xscale() == "log"
+
+
+@pytest.mark.parametrize("spread", [0, 1e-16, 1])
+def test_histograms_count_every_unit_however_close_the_scores(spread):
+    result = audit()
+    scores = [
+        dataclasses.replace(
+            s, members=1 + spread * s.members, non_members=1 + spread * s.non_members
+        )
+        for s in result.scores
+    ]
+
+    panels = audit_figures.histograms(dataclasses.replace(result, scores=scores)).axes
+
+    totals = [bars.get_data().values.sum() for axes in panels for bars in axes.patches]
+    assert totals == pytest.approx([1] * 12)
+
+
+def test_a_filmstrip_keeps_each_frame_with_its_step_and_its_lpips():
+    axes = audit_figures.draw(audit())["most_exposed"].axes[0]
+
+    steps = np.array([1, 5, 10, 15, 20, 25, 30, 35, 40, 45])
+    truth, imagined = (np.array(image.get_array())[0, :, 0] for image in axes.images)
+    assert truth.reshape(10, -1)[:, 0].tolist() == list(steps - 1)
+    assert imagined.reshape(10, -1)[:, 0].tolist() == list(steps + 99)
+    texts = [text.get_text() for text in axes.texts]
+    assert list(map(int, texts[2:12])) == list(steps)
+    assert list(map(float, texts[-10:])) == pytest.approx((steps - 1) / 100)

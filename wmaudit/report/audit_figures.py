@@ -1,0 +1,154 @@
+"""An audit's figures."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullLocator
+from sklearn.metrics import roc_curve
+
+from wmaudit.audit.result import ATTACKS, AuditResult, Filmstrip, Match, Score
+from wmaudit.report import figures
+from wmaudit.report.audit_tables import CALIBRATIONS, attack_name, side
+from wmaudit.report.filmstrip import Strip, filmstrips
+
+_COLOURS = dict(zip(ATTACKS, figures.COLOURS, strict=False))
+_COLUMNS = 10  # Of a filmstrip.
+
+
+def draw(result: AuditResult) -> dict[str, Figure]:
+    """Every figure that the result has something for, by file name."""
+    drawn = {}
+    if result.attacks and result.member_units and result.non_member_units:
+        drawn["roc"] = roc_curves(result)
+        drawn["histograms"] = histograms(result)
+    strips = {
+        "filmstrips": list(map(_rollout_strip, result.examples)),
+        "most_exposed": list(map(_rollout_strip, result.most_exposed)),
+        "matches": list(map(_match_strip, result.matches)),
+    }
+    return drawn | {name: filmstrips(found) for name, found in strips.items() if found}
+
+
+@figures.styled()
+def roc_curves(result: AuditResult) -> Figure:
+    """The raw attacks, and beside them each calibration."""
+    groups = {"Raw scores": result.attacks} | {
+        CALIBRATIONS[calibration.method]: calibration.attacks
+        for calibration in result.calibrations
+    }
+    figure, panels = figures.panels(len(groups), min(len(groups), 2), 3.0, top=0.3)
+    for axes, (title, attacks) in zip(panels, groups.items(), strict=True):
+        axes.set_title(title)
+        _roc_panel(axes, attacks, result.non_member_units)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="upper center", ncols=6)
+    return figure
+
+
+def _roc_panel(axes: Axes, attacks: Mapping[str, Score], non_members: int) -> None:
+    finest = 1 / non_members
+    least = min(finest, 0.01) / 2  # A log axis has no zero: that is drawn here.
+    for name, score in attacks.items():
+        labels = np.repeat([1, 0], [len(score.members), len(score.non_members)])
+        values = np.concatenate([score.members, score.non_members])
+        fpr, tpr, _ = roc_curve(labels, -values, drop_intermediate=False)
+        # In steps: between two thresholds an attack gets no more than the first's TPR.
+        axes.step(
+            np.maximum(fpr, least),
+            tpr,
+            where="post",
+            color=_COLOURS[name],
+            label=attack_name(name),
+            clip_on=False,
+        )
+    chance = np.geomspace(least, 1)
+    axes.plot(chance, chance, ":", color=figures.GREY, label="Chance")
+    axes.axvspan(least, finest, color="#eef0f3", label="No false positive", zorder=0)
+    axes.set(xscale="log", xlim=(least, 1), ylim=(0, 1))
+    ticks = 10.0 ** np.arange(np.ceil(np.log10(least)), 1)
+    axes.set_xticks(ticks, [f"{100 * tick:g}%" for tick in ticks])
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_yticks([0, 0.25, 0.5, 0.75, 1], ["0%", "25%", "50%", "75%", "100%"])
+    axes.set_xlabel("Non-members wrongly flagged (FPR, log scale)")
+    axes.set_ylabel("Members found (TPR)")
+    axes.grid(color="#e3e6ea", linewidth=0.6)
+
+
+@figures.styled()
+def histograms(result: AuditResult) -> Figure:
+    """A row for each attack and a column for each horizon."""
+    raw = {
+        (score.attack, score.horizon): score
+        for score in result.scores
+        if score.attack in result.attacks and not (score.policy or score.calibration)
+    }
+    horizons = sorted({horizon for _, horizon in raw})
+    cells = [(attack, horizon) for attack in result.attacks for horizon in horizons]
+    figure, panels = figures.panels(len(cells), len(horizons), 0.95, top=0.3)
+    for axes, (attack, horizon) in zip(panels, cells, strict=True):
+        score = raw[attack, horizon]
+        auc = "" if score.figures.auc is None else f": AUC {score.figures.auc:.2f}"
+        axes.set_title(f"{attack_name(attack)}, {horizon} steps{auc}", size=9)
+        _histogram(axes, score)
+    for axes in panels[:: len(horizons)]:
+        axes.set_ylabel(f"Share of {result.unit}s")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="upper center", ncols=2)
+    return figure
+
+
+def _histogram(axes: Axes, score: Score) -> None:
+    both = np.concatenate([score.members, score.non_members])
+    bins = int(np.clip(2 * len(both) ** 0.5, 8, 30))
+    margin = 1e-6 * (np.abs(both).max() or 1)  # Equal scores still need a width.
+    edges = np.linspace(both.min() - margin, both.max() + margin, bins + 1)
+    for label, values, colour in [
+        ("Members", score.members, figures.BLUE),
+        ("Non-members", score.non_members, figures.ORANGE),
+    ]:
+        shares = np.histogram(values, edges)[0] / len(values)
+        axes.stairs(
+            shares,
+            edges,
+            fill=True,
+            facecolor=(colour, 0.3),
+            edgecolor=colour,
+            linewidth=1,
+            label=label,
+        )
+    # In full: a loss can differ from a constant in its sixth digit only.
+    axes.ticklabel_format(axis="x", style="plain", useOffset=False)
+    axes.xaxis.set_major_locator(MaxNLocator(3))
+    axes.yaxis.set_major_locator(MaxNLocator(2, steps=[1, 2, 5]))
+    axes.yaxis.set_major_formatter("{x:.0%}")
+
+
+def _rollout_strip(strip: Filmstrip) -> Strip:
+    place = strip.window.place
+    return _strip(
+        f"{side(strip.window)}, score {strip.score:.3g}: "
+        f"step {place.start:,} of {place.source}",
+        {"truth": strip.truth, "imagined": strip.imagined},
+        list(strip.lpips),
+    )
+
+
+def _match_strip(match: Match) -> Strip:
+    trained = "trained on" if match.trained_on else "not trained on"
+    return _strip(
+        f"{side(match.window)}, {match.policy} actions, score {match.score:.3g}. "
+        f"Nearest ({trained}): step {match.place.start:,} of {match.place.source}",
+        {"nearest": match.nearest, "imagined": match.imagined},
+        list(match.lpips),
+    )
+
+
+def _strip(title: str, rows: dict[str, np.ndarray], lpips: Sequence[float]) -> Strip:
+    steps = np.unique(np.linspace(0, len(lpips), _COLUMNS).round().clip(1).astype(int))
+    return Strip(
+        title=title,
+        rows={name: frames[steps - 1] for name, frames in rows.items()},
+        steps=steps.tolist(),
+        values=[lpips[step - 1] for step in steps],
+        value_name="LPIPS",
+    )

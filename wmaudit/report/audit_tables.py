@@ -1,0 +1,194 @@
+"""An audit's tables and sentences, for the page and the terminal alike."""
+
+from collections.abc import Iterable, Mapping
+
+from wmaudit.audit.result import (
+    LEVEL,
+    POLICIES,
+    AuditResult,
+    Figures,
+    Score,
+    Verdict,
+    WindowInfo,
+)
+from wmaudit.report.tables import Cell, Number, Table, p_value
+from wmaudit.report.text import counted
+
+HEADLINES = {
+    Verdict.LEAK: "Leak found",
+    Verdict.NO_LEAK_FOUND: "No leak found",
+    Verdict.CONFOUNDED: "Confounded: the two sets differ without the model",
+    Verdict.TOO_LITTLE_DATA: "Too little data for a verdict",
+}
+CALIBRATIONS = {
+    "blind": "Calibrated on model-free features",
+    "reference": "Calibrated on reference runs",
+    "lira": "Offline LiRA",
+}
+_STAGES = {
+    "decoder": "Decoder: encode, then decode",
+    "dynamics": "Dynamics: predict, with no decoder",
+    "rollout": "Rollout: both together",
+}
+
+
+def attack_name(attack: str) -> str:
+    return attack.replace("_", "-").capitalize()
+
+
+def side(window: WindowInfo) -> str:
+    return "Member" if window.member else "Non-member"
+
+
+def scope(result: AuditResult) -> str:
+    return (
+        f"{counted(result.member_units, f'member {result.unit}')} against "
+        f"{counted(result.non_member_units, f'non-member {result.unit}')}, "
+        f"{result.protocol} protocol, seed {result.seed}."
+    )
+
+
+def figures_table(title: str, rows: Mapping[str, Figures]) -> Table:
+    """One row for each score, under the bounds on its thresholds' true FPR."""
+    strict = _greatest(row.fpr_bound_at_1pct for row in rows.values())
+    loose = _greatest(row.fpr_bound_at_10pct for row in rows.values())
+    caption = ""
+    if strict is not None and loose is not None:
+        caption = (
+            "With this many non-members, the true FPR behind the two TPR columns may "
+            f"be up to {strict:.1%} and {loose:.1%} (exact 95% bounds)."
+        )
+    return Table(
+        header=[
+            *(title, "AUC (95% interval)", "Cohen's d"),
+            *("TPR at 1% FPR", "TPR at 10% FPR", "Adjusted p"),
+        ],
+        rows=[
+            [
+                name,
+                Number(row.auc, ".3f", row.auc_interval),
+                Number(row.cohens_d, "+.2f"),
+                Number(row.tpr_at_1pct_fpr, ".1%"),
+                Number(row.tpr_at_10pct_fpr, ".1%"),
+                p_value(row.p_value),
+            ]
+            for name, row in rows.items()
+        ],
+        caption=caption,
+    )
+
+
+def _greatest(values: Iterable[float | None]) -> float | None:
+    return max((value for value in values if value is not None), default=None)
+
+
+def attacks_table(attacks: Mapping[str, Score]) -> Table:
+    rows = {attack_name(name): score.figures for name, score in attacks.items()}
+    return figures_table("Attack", rows)
+
+
+def every_score_table(result: AuditResult) -> Table:
+    rows = {score.name: score.figures for score in result.scores}
+    return figures_table("Column of scores.csv", rows)
+
+
+def breakdown_table(result: AuditResult) -> Table:
+    rows = {_STAGES[name]: score.figures for name, score in result.breakdown.items()}
+    return figures_table("Part of the model", rows)
+
+
+def canary_table(attacks: Mapping[str, Figures]) -> Table:
+    return figures_table("Attack", {attack_name(k): v for k, v in attacks.items()})
+
+
+def paper_table(result: AuditResult) -> Table:
+    return Table(
+        header=[
+            *("Horizon", "Recon. AUC", "Recon. d", "Loss AUC", "Loss TPR at 1%"),
+            *(f"KS p {policy}" for policy in (*POLICIES, "least")),
+        ],
+        rows=[
+            [
+                str(row.horizon),
+                Number(row.reconstruction_auc, ".3f"),
+                Number(row.reconstruction_cohens_d, "+.2f"),
+                Number(row.loss_auc, ".3f"),
+                Number(row.loss_tpr_at_1pct_fpr, ".1%"),
+                *(p_value(row.divergence_ks_p.get(policy)) for policy in POLICIES),
+                p_value(row.divergence_min_ks_p),
+            ]
+            for row in result.paper_table
+        ],
+        caption="These figures follow the paper's protocol, which reports leaks even "
+        "where there is no model. They do not decide the verdict.",
+    )
+
+
+def age_table(result: AuditResult) -> Table:
+    attacks = list(dict.fromkeys(a for group in result.ages for a in group.attacks))
+    rows: list[list[Cell]] = []
+    for group in result.ages:
+        found = [group.attacks.get(attack, Figures()) for attack in attacks]
+        rows.append(
+            [
+                f"{group.youngest:,} to {group.oldest:,}",
+                Number(group.members, ","),
+                Number(group.non_members, ","),
+                *(Number(row.auc, ".2f", row.auc_interval) for row in found),
+            ]
+        )
+    return Table(
+        header=["Age in steps", "Members", "Non-members", *map(attack_name, attacks)],
+        rows=rows,
+        caption="AUC with its 95% interval.",
+    )
+
+
+def controls(result: AuditResult) -> dict[str, str]:
+    """What each control found, in a sentence or two."""
+    return {
+        "Blind": _blind(result),
+        "Duplicates": _duplicates(result),
+        "Power": _power(result),
+    }
+
+
+def _blind(result: AuditResult) -> str:
+    blind = result.controls.blind
+    if blind.auc is None or blind.p_value is None:
+        return f"Not run: there are too few {result.unit}s."
+    found = (
+        f"A classifier that never sees the model reaches AUC {blind.auc:.2f} "
+        f"(p = {p_value(blind.p_value)})."
+    )
+    if not blind.decides:
+        return f"{found} A coin chose the members, so any difference is chance."
+    if blind.p_value < LEVEL:
+        return f"{found} An attack could mistake that difference for a leak."
+    return f"{found} It finds no difference, which does not prove that the sets match."
+
+
+def _duplicates(result: AuditResult) -> str:
+    duplicates = result.controls.duplicates
+    if duplicates.windows is None or duplicates.frames is None:
+        return "Not measured: there are no non-member windows."
+    found = (
+        f"{duplicates.windows:.1%} of non-member windows, and {duplicates.frames:.1%} "
+        "of their frames, also occur in the training data."
+    )
+    if duplicates.windows:
+        return f"{found} No attack can tell those windows from members."
+    return found
+
+
+def _power(result: AuditResult) -> str:
+    power = result.controls.power
+    if power.detectable_auc is None:
+        return (
+            f"There are too few {result.unit}s to detect a leak of any size reliably."
+        )
+    return (
+        f"This many {result.unit}s reveal an attack with a true AUC of "
+        f"{power.detectable_auc:.2f} or more {power.power:.0%} of the time. "
+        "A weaker leak may be missed."
+    )

@@ -1,0 +1,37 @@
+"""Fills a template and writes it as one file that needs no other."""
+
+import base64
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from matplotlib.figure import Figure
+
+from wmaudit.files import replacing
+from wmaudit.report import figures
+from wmaudit.report.text import counted
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("wmaudit.report"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters["counted"] = counted
+
+
+def write_page(
+    template: str, folder: Path, drawn: Mapping[str, Figure], **content: Any
+) -> Path:
+    """Writes `figures/`, then `report.html`, in which they are embedded as `images`."""
+    images = {
+        name: base64.b64encode(figures.save(figure, folder / "figures", name)).decode()
+        for name, figure in drawn.items()
+    }
+    html = _TEMPLATES.get_template(template).render(images=images, **content)
+    path = folder / "report.html"
+    with replacing(path) as file:
+        file.write(html.encode(errors="backslashreplace"))
+    return path

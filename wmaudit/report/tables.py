@@ -1,0 +1,55 @@
+"""A table that does not know where it will be shown."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from wmaudit.report.text import printable
+
+
+@dataclasses.dataclass(frozen=True)
+class Number:
+    """Stays a number in CSV, with its interval and its note in columns of their own."""
+
+    value: float | None
+    spec: str  # As for `format`.
+    interval: tuple[float, float] | None = None
+    note: str = ""
+
+    @property
+    def main(self) -> str:
+        return "n/a" if self.value is None else format(self.value, self.spec)
+
+    @property
+    def aside(self) -> str:
+        span = " to ".join(format(end, self.spec) for end in self.interval or ())
+        parts = "; ".join(filter(None, [span, self.note]))
+        return f"({parts})" if parts else ""
+
+    def __str__(self) -> str:
+        return f"{self.main} {self.aside}".rstrip()
+
+
+Cell = str | Number
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    caption: str = ""
+
+    @property
+    def numeric(self) -> list[bool]:
+        """Which columns hold numbers, and so are set flush right."""
+        return [
+            any(isinstance(row[column], Number) for row in self.rows)
+            for column in range(len(self.header))
+        ]
+
+    def texts(self) -> list[list[str]]:
+        """The header, then each row."""
+        return [[printable(str(c)) for c in row] for row in [self.header, *self.rows]]
+
+
+def p_value(value: float | None) -> Number:
+    return Number(value, ".1e" if value is not None and value < 9e-5 else ".4f")
