@@ -71,7 +71,7 @@ class WindowInfo:
     unit: int  # Windows of one block, or of one episode, share it.
     member: bool
     canary: bool = False
-    age: int | None = None  # Steps played since, where the window is from the run.
+    age: int | None = None  # Steps played since, under the matched protocol.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,138 @@
+"""Audits a world model: does it give away which data it was trained on?
+
+    python -m experiments.mia [--run=DIR] [--attack=divergence] [--protocol=paper]
+    python -m experiments.mia --run=DIR --non_members=ANOTHER_SEEDS_RUN
+    python -m experiments.mia --model=MODULE:FACTORY --members=DIR \\
+        --non_members=DIR --out=DIR
+
+Writes audit.json, scores.csv and report.html. docs/audit.md explains them.
+"""
+
+import glob
+from pathlib import Path
+from typing import Any
+
+from absl import flags
+
+from experiments import cli
+from experiments.progress import progress_bar
+from wmaudit.audit.result import ATTACKS, AuditResult
+from wmaudit.errors import UserError
+from wmaudit.runs.folder import open_run
+
+RUN = flags.DEFINE_string(
+    "run", None, "The run folder to audit; by default the newest."
+)
+ATTACK = flags.DEFINE_enum("attack", "all", ["all", *ATTACKS], "Which attack to run.")
+PROTOCOL = flags.DEFINE_enum(
+    "protocol",
+    "matched",
+    ["matched", "paper"],
+    "Non-members are the run's withheld play, or random play as in the paper.",
+)
+SEED = flags.DEFINE_integer(
+    "seed", 0, "Seeds the model's draws and the tests.", lower_bound=0
+)
+OUT = flags.DEFINE_string(
+    "out", None, "Where to write; by default audit/ or audit-paper/ in the run folder."
+)
+MODEL = flags.DEFINE_string(
+    "model", None, "MODULE:FACTORY: a function that returns your own model."
+)
+MEMBERS = flags.DEFINE_string(
+    "members", None, "A folder of .npz episodes that the model was trained on."
+)
+NON_MEMBERS = flags.DEFINE_string(
+    "non_members",
+    None,
+    "With --members, a folder of episodes that the model never saw. "
+    "Without, another seed's run folder.",
+)
+REFERENCES = flags.DEFINE_string(
+    "references", None, "A quoted glob of other seeds' runs, to calibrate scores with."
+)
+
+
+def main() -> None:
+    if MODEL.value or MEMBERS.value:
+        result, out = _audit_episodes()
+    else:
+        result, out = _audit_run()
+
+    from rich.console import Console
+
+    from wmaudit.report.audit_text import print_summary
+
+    print_summary(result, Console())
+    print(f"\nReport: {out.absolute() / 'report.html'}")
+
+
+def _audit_run() -> tuple[AuditResult, Path]:
+    run = cli.chosen_run(RUN.value)
+    shadow = None
+    if NON_MEMBERS.value:
+        path = Path(NON_MEMBERS.value).expanduser()
+        if not (path / "config.json").is_file():
+            raise UserError(
+                f"{path} is not a run folder. Give --non_members another seed's run, "
+                "or episodes together with --members."
+            )
+        shadow = open_run(path)
+    references = None
+    if REFERENCES.value:
+        pattern = str(Path(REFERENCES.value).expanduser())
+        references = sorted(map(Path, glob.glob(pattern)))  # noqa: PTH207
+    default = run.path / ("audit-paper" if PROTOCOL.value == "paper" else "audit")
+    out = Path(OUT.value).expanduser() if OUT.value else default
+
+    from wmaudit.api import audit_run
+
+    result = audit_run(
+        run,
+        out,
+        protocol=PROTOCOL.value,
+        shadow=shadow,
+        references=references,
+        **_options(),
+    )
+    return result, out
+
+
+def _audit_episodes() -> tuple[AuditResult, Path]:
+    if not (MEMBERS.value and NON_MEMBERS.value and OUT.value):
+        missing = [
+            f"--{f.name}=DIR" for f in (MEMBERS, NON_MEMBERS, OUT) if not f.value
+        ]
+        raise UserError(
+            f"An audit on episode files also needs {' and '.join(missing)}."
+        )
+    if MODEL.value and RUN.value:
+        raise UserError("--model and --run each name a model. Give one of them.")
+    if PROTOCOL.value == "paper" or REFERENCES.value:
+        flag = "--references" if REFERENCES.value else "--protocol=paper"
+        raise UserError(f"{flag} works on a run's own play. Drop it, or --members.")
+    out = Path(OUT.value).expanduser()
+
+    from wmaudit.api import audit_model
+    from wmaudit.audit.checked import load_factory
+    from wmaudit.audit.stored_runs import describe
+    from wmaudit.models.stored import load_model
+
+    if MODEL.value:
+        model, name = load_factory(MODEL.value)(), MODEL.value
+    else:
+        run = cli.chosen_run(RUN.value)
+        model, name = load_model(run), describe(run)
+    result = audit_model(
+        model, MEMBERS.value, NON_MEMBERS.value, out, name=name, **_options()
+    )
+    return result, out
+
+
+def _options() -> dict[str, Any]:
+    attacks = ATTACKS if ATTACK.value == "all" else (ATTACK.value,)
+    return {"attacks": attacks, "seed": SEED.value, "progress": progress_bar}
+
+
+if __name__ == "__main__":
+    cli.run(main)

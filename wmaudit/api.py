@@ -1,0 +1,107 @@
+"""An audit in one call, with the same folder as `python -m experiments.mia` writes."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from wmaudit.audit import samples, stored_runs
+from wmaudit.audit.checked import CheckedModel
+from wmaudit.audit.folder import check_destination, replacing_audit
+from wmaudit.audit.pipeline import Options, audit
+from wmaudit.audit.progress import Progress, silent
+from wmaudit.audit.records import write_records
+from wmaudit.audit.result import ATTACKS, AuditResult
+from wmaudit.data.episodes import read_episodes
+from wmaudit.models.stored import load_model
+from wmaudit.report.audit_page import write_report
+from wmaudit.runs.folder import Run
+
+PathLike = str | os.PathLike[str]
+
+
+def audit_model(
+    model: Any,
+    members: PathLike,
+    non_members: PathLike,
+    out: PathLike | None = None,
+    *,
+    attacks: Sequence[str] = ATTACKS,
+    seed: int = 0,
+    references: Sequence[Any] = (),
+    name: str | None = None,
+    progress: Progress = silent,
+) -> AuditResult:
+    """Audits any world model on two folders of episode files.
+
+    Args:
+        model: An object with the methods of `wmaudit.models.interface.WorldModel`.
+        members: Episodes that the model was trained on.
+        non_members: Episodes from the same source that it never saw.
+        out: Where audit.json, scores.csv and report.html go. None writes nothing.
+        attacks: Any of "reconstruction", "loss", "divergence" and "latent".
+        seed: For the model's draws, the adversarial actions and the tests.
+        references: Models like `model` that saw neither set, to calibrate against.
+        name: What the report calls the model; by default its class.
+        progress: See `wmaudit.audit.progress`.
+
+    Raises:
+        UserError: For bad input, or a model that misbehaves.
+    """
+    loaders = {
+        f"reference {number}": (lambda other=other: other)
+        for number, other in enumerate(references, start=1)
+    }
+    options = Options(attacks=attacks, seed=seed, references=loaders, progress=progress)
+    folder = _destination(out)
+    folders = Path(members).expanduser(), Path(non_members).expanduser()
+    num_actions = CheckedModel(model).num_actions
+    inside, outside = (read_episodes(each, num_actions) for each in folders)
+    sample = samples.episodes(inside, outside, folders)
+    return _saved(audit(model, sample, name or type(model).__name__, options), folder)
+
+
+def audit_run(
+    run: Run,
+    out: PathLike | None = None,
+    *,
+    protocol: str = "matched",
+    shadow: Run | None = None,
+    attacks: Sequence[str] = ATTACKS,
+    seed: int = 0,
+    references: Sequence[Path] | None = None,
+    progress: Progress = silent,
+) -> AuditResult:
+    """Audits a run's last checkpoint. The other arguments are as for `audit_model`.
+
+    Args:
+        run: From `wmaudit.runs.folder.open_run`.
+        protocol: "matched" or "paper".
+        shadow: Another seed's run, whose play gives the non-members.
+        references: Run folders of other seeds, to calibrate against.
+    """
+    loaders = (
+        {} if references is None else stored_runs.references(run, shadow, references)
+    )
+    options = Options(attacks=attacks, seed=seed, references=loaders, progress=progress)
+    folder = _destination(out)
+    sample = stored_runs.sample(run, protocol, shadow, seed)
+    return _saved(
+        audit(load_model(run), sample, stored_runs.describe(run), options), folder
+    )
+
+
+def _destination(out: PathLike | None) -> Path | None:
+    if out is None:
+        return None
+    folder = Path(out).expanduser()
+    check_destination(folder)
+    return folder
+
+
+def _saved(result: AuditResult, folder: Path | None) -> AuditResult:
+    if folder:
+        with replacing_audit(folder) as new:
+            write_report(result, new)
+            write_records(result, new)
+    return result

@@ -1,0 +1,25 @@
+"""Names for the scores that each window gets."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wmaudit.audit.result import HORIZON
+
+
+class Column(NamedTuple):
+    """`Column(attack)` is that attack's headline score."""
+
+    attack: str
+    horizon: int = HORIZON
+    policy: str | None = None
+    calibration: str | None = None
+
+    @property
+    def name(self) -> str:
+        parts = (self.attack, self.policy, f"h{self.horizon}", self.calibration)
+        return "_".join(filter(None, parts))
+
+
+Columns = dict[Column, NDArray[np.float64]]  # Each holds one score per window.

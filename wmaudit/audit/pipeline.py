@@ -1,0 +1,174 @@
+"""One audit, from a model and a sample to its result."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wmaudit.audit import (
+    attacks,
+    calibration,
+    controls,
+    divergence,
+    exhibits,
+    paper,
+    scoring,
+    statistics,
+    subgroups,
+    verdict,
+)
+from wmaudit.audit.checked import CheckedModel
+from wmaudit.audit.columns import Column
+from wmaudit.audit.features import blind_features
+from wmaudit.audit.judgement import judge
+from wmaudit.audit.progress import Progress, silent
+from wmaudit.audit.result import (
+    ATTACKS,
+    AuditResult,
+    Calibration,
+    Controls,
+    PaperRow,
+    Score,
+)
+from wmaudit.audit.samples import Sample
+from wmaudit.audit.sizes import Sizes, default_sizes
+from wmaudit.audit.units import Units
+from wmaudit.errors import UserError
+from wmaudit.models.interface import WorldModel
+
+# Where a leak lives, and the score that isolates each place.
+_BREAKDOWN = {
+    "decoder": "encode_decode",
+    "dynamics": "latent",
+    "rollout": "reconstruction",
+}
+# A divergence search for each reference would cost more than the rest of the audit.
+_REFERENCED = ("reconstruction", "loss", "latent")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Options:
+    attacks: Sequence[str] = ATTACKS
+    seed: int = 0
+    # Models that never saw the sample, by name. Each is loaded only when it is needed.
+    references: Mapping[str, Callable[[], WorldModel]] = dataclasses.field(
+        default_factory=dict
+    )
+    sizes: Sizes | None = None  # By default, those that suit the device and the frames.
+    progress: Progress = silent
+
+    def __post_init__(self) -> None:
+        if not self.attacks or not set(self.attacks) <= set(ATTACKS):
+            raise UserError(
+                f"Cannot run the attacks {self.attacks!r}. "
+                f"Give a list of one or more of {', '.join(ATTACKS)}."
+            )
+        if self.seed < 0:
+            raise UserError(f"The seed is {self.seed}. Use 0 or more.")
+
+
+def audit(
+    model: WorldModel, sample: Sample, subject: str, options: Options
+) -> AuditResult:
+    model = CheckedModel(model)
+    seed, windows = options.seed, sample.windows
+    infos = tuple(window.info for window in windows)
+    sizes = options.sizes or default_sizes(sample.frame_shape)
+    chosen, skipped = scoring.plan(model, options.attacks)
+
+    score = functools.partial(
+        scoring.score_sample, seed=seed, sizes=sizes, progress=options.progress
+    )
+    raw, found = score(model, sample, chosen)
+    references = []
+    for load in options.references.values():
+        other = CheckedModel(load())
+        shared = [a for a in chosen if a in _REFERENCED and attacks.available(other, a)]
+        references.append(score(other, sample, shared)[0])
+    features = blind_features(windows)
+    unit_ids = np.array([info.unit for info in infos])
+    values = raw | calibration.calibrate(raw, references, features, unit_ids, seed)
+
+    units = Units.of(infos, [not info.canary for info in infos])
+    judged = judge(values, features, units, sample.by_coin, seed)
+    checks = Controls(
+        blind=judged.blind,
+        duplicates=controls.duplicates(windows, sample.bank),
+        power=judged.power,
+    )
+    scores = {
+        column: _describe(column, each, units, judged.adjusted.get(column), seed)
+        for column, each in values.items()
+    }
+    headlines = {a: scores[Column(a)] for a in ATTACKS if Column(a) in scores}
+    examples, exposed = exhibits.filmstrips(model, windows, values, seed, sizes.batch)
+    matches = (
+        exhibits.matches(model, windows, found, seed, sizes.batch) if found else ()
+    )
+    paper_table: tuple[PaperRow, ...] = ()
+    if sample.protocol == "paper":
+        one_sided = divergence.columns(found[:1]) if found else {}
+        paper_table = paper.table(raw | one_sided, np.array([i.member for i in infos]))
+    return AuditResult(
+        subject=subject,
+        protocol=sample.protocol,
+        seed=seed,
+        unit=sample.unit,
+        member_units=units.members,
+        non_member_units=units.non_members,
+        verdict=judged.verdict,
+        p_value=judged.p_value,
+        summary=verdict.summary(
+            judged.verdict, judged.p_value, headlines, units, sample.unit, checks
+        ),
+        caveats=verdict.caveats(judged.verdict, sample.protocol, checks),
+        notes=(*sample.notes, *getattr(model, "notes", ())),
+        attacks=headlines,
+        skipped=skipped,
+        windows=infos,
+        scores=tuple(scores.values()),
+        controls=checks,
+        calibrations=_calibrations(scores, tuple(options.references)),
+        breakdown={
+            place: scores[Column(attack)]
+            for place, attack in _BREAKDOWN.items()
+            if Column(attack) in scores
+        },
+        canaries=subgroups.canaries(values, infos, seed),
+        ages=subgroups.by_age(values, infos, seed),
+        paper_table=paper_table,
+        examples=examples,
+        most_exposed=exposed,
+        matches=tuple(matches),
+    )
+
+
+def _describe(
+    column: Column, values: NDArray, units: Units, p_value: float | None, seed: int
+) -> Score:
+    members, non_members = units.sides(values)
+    return Score(
+        name=column.name,
+        **column._asdict(),
+        values=values,
+        members=members,
+        non_members=non_members,
+        figures=statistics.figures(members, non_members, seed, p_value),
+    )
+
+
+def _calibrations(
+    scores: Mapping[Column, Score], references: tuple[str, ...]
+) -> tuple[Calibration, ...]:
+    found = (
+        Calibration(
+            method=method,
+            description=description,
+            references=() if method == "blind" else references,
+            attacks={s.attack: s for s in scores.values() if s.calibration == method},
+        )
+        for method, description in calibration.DESCRIPTIONS.items()
+    )
+    return tuple(each for each in found if each.attacks)

@@ -1,0 +1,72 @@
+"""An audit as audit.json and scores.csv."""
+
+import csv
+import dataclasses
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from wmaudit import files
+from wmaudit.audit.result import ATTACKS, AuditResult, Figures, Score
+
+FORMAT_VERSION = 1
+
+
+def write_records(result: AuditResult, folder: Path) -> None:
+    files.write_json(folder / "audit.json", as_json(result))
+    with files.replacing(folder / "scores.csv") as file:
+        file.write(as_csv(result).encode(errors="backslashreplace"))
+
+
+def as_json(result: AuditResult) -> dict[str, Any]:
+    """Holds no time and no frame: the same seed gives the same file."""
+    plain = dataclasses.asdict
+    absent = {attack: plain(Figures()) for attack in ATTACKS}
+    return {
+        "format_version": FORMAT_VERSION,
+        "verdict": result.verdict.value,
+        "p_value": result.p_value,
+        "summary": result.summary,
+        "caveats": result.caveats,
+        "notes": result.notes,
+        "subject": result.subject,
+        "protocol": result.protocol,
+        "seed": result.seed,
+        "unit": result.unit,
+        "member_units": result.member_units,
+        "non_member_units": result.non_member_units,
+        "windows": len(result.windows),
+        "attacks_run": list(result.attacks),
+        "skipped": result.skipped,
+        "attacks": absent | _figures(result.attacks),
+        "controls": plain(result.controls),
+        "calibrations": {
+            each.method: {"references": each.references, **_figures(each.attacks)}
+            for each in result.calibrations
+        },
+        "breakdown": _figures(result.breakdown),
+        "canaries": result.canaries and plain(result.canaries),
+        "ages": [plain(group) for group in result.ages],
+        "paper_table": [plain(row) for row in result.paper_table],
+        "scores": _figures({score.name: score for score in result.scores}),
+    }
+
+
+def as_csv(result: AuditResult) -> str:
+    text = io.StringIO()
+    # Quoted, so that a file's name stays one cell whatever a spreadsheet splits on.
+    table = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    names = ",".join(score.name for score in result.scores)
+    text.write(f"source,start,unit,member,canary,age,{names}\n")
+    for row, window in enumerate(result.windows):
+        place, labels = window.place, (int(window.member), int(window.canary))
+        values = (float(score.values[row]) for score in result.scores)
+        table.writerow(
+            [place.source, place.start, window.unit, *labels, window.age, *values]
+        )
+    return text.getvalue()
+
+
+def _figures(scores: Mapping[str, Score]) -> dict[str, dict[str, Any]]:
+    return {name: dataclasses.asdict(score.figures) for name, score in scores.items()}

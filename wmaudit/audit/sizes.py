@@ -1,0 +1,39 @@
+"""How much an audit holds and computes at once. No score depends on any of it."""
+
+import dataclasses
+import math
+
+import jax
+
+from wmaudit.audit import lpips
+
+_ATARI = (64, 64, 3)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Sizes:
+    """Hashable, so it can be static under jit. Defaults suit a CPU and Atari frames."""
+
+    batch: int = 8  # Windows in one call of the model.
+    group: int = 432  # Rollouts whose embeddings are held for one pass over the bank.
+    tile: int = 64  # Bank sequences that are ruled out, or compared, together.
+    tiles: int = 16  # In one embedded chunk of the bank.
+    rivals: int = 2  # Rollouts compared with a tile in one product.
+    rank: int = 256  # Of the projection that bounds distances from below.
+
+
+def default_sizes(frame_shape: tuple[int, ...]) -> Sizes:
+    """Keeps memory near 3 GB on a CPU and 6 GB on an accelerator, for any frames."""
+    sizes = Sizes()
+    if jax.default_backend() != "cpu":
+        sizes = Sizes(batch=64, group=768, tile=212, tiles=16, rivals=16)
+    pixels = max(1, math.prod(frame_shape) / math.prod(_ATARI))
+    features = max(1, lpips.dimensions(frame_shape) / lpips.dimensions(_ATARI))
+    return dataclasses.replace(
+        sizes,
+        batch=max(1, int(sizes.batch / pixels)),
+        group=max(3, int(sizes.group / features)),
+        tiles=max(1, int(sizes.tiles / max(pixels, features))),
+        rivals=max(1, int(sizes.rivals / features)),
+        rank=max(16, int(sizes.rank / features)),
+    )

@@ -1,0 +1,140 @@
+"""Figures and tests on scores, where a lower score means "member"."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import optimize, special, stats
+
+from wmaudit.audit.result import LEVEL, Figures
+
+PERMUTATIONS = 9_999
+RESAMPLES = 2_000
+POWER = 0.8
+_CELLS = 2**21  # Of one batch of permutations or resamples.
+_TIE = 1e-9  # Equal statistics may differ by this after rounding.
+
+
+def auc(members: NDArray, non_members: NDArray, axis: int = -1) -> NDArray:
+    """The chance that a member scores lower than a non-member; ties count half."""
+    m, n = members.shape[axis], non_members.shape[axis]
+    ranks = stats.rankdata(np.concatenate([non_members, members], axis), axis=axis)
+    return (ranks.take(range(n), axis).sum(axis) - n * (n + 1) / 2) / (m * n)
+
+
+def cohens_d(members: NDArray, non_members: NDArray) -> float | None:
+    """Eq. 4 of the paper."""
+    if min(len(members), len(non_members)) < 2:
+        return None
+    if np.ptp(members) == 0 and np.ptp(non_members) == 0:
+        return None
+    variance = (members.var(ddof=1) + non_members.var(ddof=1)) / 2
+    return float((members.mean() - non_members.mean()) / np.sqrt(variance))
+
+
+def tpr_at(members: NDArray, non_members: NDArray, fpr: float) -> tuple[float, float]:
+    """The TPR at an empirical `fpr`, and a 95% upper bound on the true FPR there.
+
+    The threshold is an order statistic of the non-members, so its true FPR has a beta
+    distribution: the bound is Clopper and Pearson's.
+    """
+    allowed = int(fpr * len(non_members) + _TIE)
+    threshold = np.sort(non_members)[allowed]
+    bound = stats.beta.ppf(1 - LEVEL, allowed + 1, len(non_members) - allowed)
+    return float(np.mean(members < threshold)), float(bound)
+
+
+def figures(
+    members: NDArray, non_members: NDArray, seed: int, p_value: float | None = None
+) -> Figures:
+    if not len(members) or not len(non_members):
+        return Figures()
+    tpr_1, bound_1 = tpr_at(members, non_members, 0.01)
+    tpr_10, bound_10 = tpr_at(members, non_members, 0.10)
+    return Figures(
+        auc=float(auc(members, non_members)),
+        auc_interval=_auc_interval(members, non_members, seed),
+        cohens_d=cohens_d(members, non_members),
+        tpr_at_1pct_fpr=tpr_1,
+        tpr_at_10pct_fpr=tpr_10,
+        fpr_bound_at_1pct=bound_1,
+        fpr_bound_at_10pct=bound_10,
+        p_value=p_value,
+    )
+
+
+class JointTest(NamedTuple):
+    adjusted: NDArray[np.float64]  # A p-value for each score.
+    critical: float  # The standardised rank sum that one score must exceed.
+
+    @property
+    def p_value(self) -> float:
+        return float(self.adjusted.min())
+
+
+def joint_test(scores: NDArray, member: NDArray[np.bool_], seed: int) -> JointTest:
+    """Max-T permutation test (Westfall and Young) of `[units, scores]`, one-sided.
+
+    Each statistic is the members' rank sum, standardised by its exact moments under
+    permutation, and positive when members score lower.
+    """
+    units, members = len(member), member.sum()
+    centred = (units + 1) / 2 - stats.rankdata(scores, axis=0)
+    spread = centred.std(0) * np.sqrt(members * (units - members) / (units - 1))
+    weights = centred / np.where(spread > 0, spread, 1)
+    null = np.concatenate([(p @ weights).max(1) for p in permutations(member, seed)])
+    critical = np.quantile(null, 1 - LEVEL, method="higher")
+    return JointTest(p_values(member @ weights, null), float(critical))
+
+
+def permutations(member: NDArray[np.bool_], seed: int) -> Iterator[NDArray[np.float64]]:
+    """Yields PERMUTATIONS shuffles of the labels in all, as `[batch, units]` arrays."""
+    rng = np.random.default_rng(seed)
+    batch = max(1, _CELLS // len(member))
+    for done in range(0, PERMUTATIONS, batch):
+        rows = min(batch, PERMUTATIONS - done)
+        yield rng.permuted(np.tile(member.astype(float), (rows, 1)), axis=1)
+
+
+def p_values(observed: NDArray, null: NDArray) -> NDArray[np.float64]:
+    """(1 + b) / (1 + B), where b of the B permutations reach the observed statistic."""
+    reached = (null >= np.asarray(observed)[..., None] - _TIE).sum(-1)
+    return (1 + reached) / (1 + len(null))
+
+
+def detectable_auc(members: int, non_members: int, critical: float) -> float | None:
+    """The true AUC at which one score passes `critical` with chance POWER.
+
+    Scores are taken as normal with one variance. The empirical AUC then has a known
+    variance, and is taken as normal too.
+    """
+    pairs, units = members * non_members, members + non_members
+    needed = 0.5 + critical * np.sqrt((units + 1) / (12 * pairs))
+    if needed >= 1:
+        return None
+
+    def margin(area: float) -> float:
+        # The chance that one member scores lower than both of two non-members.
+        both = area - 2 * special.owens_t(special.ndtri(area), 3**-0.5)
+        variance = (area * (1 - area) + (units - 2) * (both - area**2)) / pairs
+        return area - needed - special.ndtri(POWER) * np.sqrt(max(variance, 0))
+
+    return float(optimize.brentq(margin, 0.5, 1))
+
+
+def _auc_interval(
+    members: NDArray, non_members: NDArray, seed: int
+) -> tuple[float, float] | None:
+    if min(len(members), len(non_members)) < 2:
+        return None
+    interval = stats.bootstrap(
+        (members, non_members),
+        auc,
+        n_resamples=RESAMPLES,
+        batch=max(1, _CELLS // (len(members) + len(non_members))),
+        method="percentile",
+        confidence_level=1 - LEVEL,
+        random_state=np.random.default_rng(seed),
+    ).confidence_interval
+    return float(interval.low), float(interval.high)

@@ -1,0 +1,1 @@
+"""Measures the auditor itself, on models whose answer is known."""
