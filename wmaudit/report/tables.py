@@ -17,7 +17,9 @@ class Number:
 
     @property
     def main(self) -> str:
-        return "n/a" if self.value is None else format(self.value, self.spec)
+        if self.value is None:
+            return "" if self.note else "n/a"
+        return format(self.value, self.spec)
 
     @property
     def aside(self) -> str:
@@ -26,7 +28,7 @@ class Number:
         return f"({parts})" if parts else ""
 
     def __str__(self) -> str:
-        return f"{self.main} {self.aside}".rstrip()
+        return f"{self.main} {self.aside}".strip()
 
 
 Cell = str | Number
@@ -45,6 +47,17 @@ class Table:
             any(isinstance(row[column], Number) for row in self.rows)
             for column in range(len(self.header))
         ]
+
+    def without(self, *titles: str) -> "Table":
+        header, *rows = (
+            [
+                c
+                for c, title in zip(row, self.header, strict=True)
+                if title not in titles
+            ]
+            for row in [self.header, *self.rows]
+        )
+        return Table(header=list(map(str, header)), rows=rows, caption=self.caption)
 
     def texts(self) -> list[list[str]]:
         """The header, then each row."""

@@ -1,0 +1,26 @@
+"""Run folders with chosen scores, made without training."""
+
+import json
+
+from wmaudit.config.presets import make_config, run_name
+from wmaudit.runs.evaluation import save_evaluation
+from wmaudit.runs.folder import claim_run, open_run
+from wmaudit.runs.metrics import metrics_path
+from wmaudit.runs.progress import Progress, write_progress
+
+
+def write_run(root, game, score, *, played=None, lines=(), folder=None, **settings):
+    """A setting of the prior goes by its short name. No `score` means no evaluation."""
+    prior = {"window", "layers", "mask"}
+    values = {f"linear_prior.{k}" if k in prior else k: v for k, v in settings.items()}
+    config = make_config({"game": game, "holdout": 0.0, **values})
+    path = root / (folder or run_name(config))
+    step = config.steps if played is None else played
+    with claim_run(path, config, num_actions=4):
+        text = "".join(json.dumps(line) + "\n" for line in lines)
+        size = metrics_path(path).write_bytes(text.encode())
+        progress = Progress(step=step, played=step, metrics_bytes=size)
+        write_progress(path / "checkpoints" / f"{step:09d}", progress)
+    if score is not None:
+        save_evaluation(open_run(path), [score])
+    return path

@@ -1,0 +1,141 @@
+import csv
+import dataclasses
+
+import numpy as np
+import pytest
+
+from tests.report.made_up import audit
+from tests.report.made_up_runs import write_run
+from wmaudit.audit.records import write_records
+from wmaudit.errors import UserError
+from wmaudit.report import published, runs_figures
+from wmaudit.report.records import find_runs, read_records
+from wmaudit.report.runs_page import write_report
+from wmaudit.report.variants import group
+
+ODD_NAME = "=<script>[1]"
+
+
+def lines(level):
+    rates = {"lp/rejected": level / 100, "lp/rejected_real": 0.5}
+    steps = range(5000, 100_001, 5000)
+    return [{"step": step, "episode_return": level, **rates} for step in steps]
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    """On Boxing, random play scores 0 and a human 12."""
+    root = tmp_path_factory.mktemp("runs")
+    audited = write_run(root, "boxing", 12, lines=lines(10))
+    write_run(root, "boxing", 36, lines=lines(20), seed=1)
+    write_run(root, "boxing", 900, lines=lines(90), seed=2, played=50_000)
+    write_run(root, "boxing", None, lines=lines(15), seed=3)
+    write_run(root, "boxing", 6, lp=False, folder=ODD_NAME)
+    write_run(root, "boxing", 3, window=4)
+    (write_run(root, "pong", 0) / "evaluation.json").write_text("{")
+    (root / "notes").mkdir()
+    (row,) = audit().paper_table
+    rows = (dataclasses.replace(row, horizon=30, reconstruction_cohens_d=-0.3), row)
+    stale = audit("after 500 steps", windows=(), paper_table=())
+    write_records(stale, audited / "audit")
+    paper = audit("after 100,000 steps", windows=(), paper_table=rows)
+    write_records(paper, audited / "audit-paper")
+    return root
+
+
+@pytest.fixture(scope="module")
+def report(runs):
+    write_report(find_runs([f"{runs}/*"]), runs / "report")
+    return runs / "report"
+
+
+def table(report, name):
+    text = (report / "tables" / f"{name}.csv").read_text(encoding="utf-8")
+    return list(csv.DictReader(text.splitlines()))
+
+
+def test_only_finished_and_evaluated_runs_are_scored(report):
+    partial = {row["Partial result"]: row for row in table(report, "partial")}
+    games = {row["Game"]: row for row in table(report, "per_game")}
+
+    assert [partial["LP-dreamer"][key] for key in ("Games", "Seeds", "Mean")] == [
+        *("1 of 26", "2", "200.0")
+    ]
+    assert games["boxing"]["LP-dreamer"] == "24.0"
+    assert (
+        games["boxing"]["LP-dreamer note"] == "2 seeds, 1 unfinished, 1 not evaluated"
+    )
+    assert games["alien"]["LP-dreamer note"] == "not run"
+    assert all("published" in row["Agent"] for row in table(report, "benchmark"))
+    assert table(report, "differences")[0]["Gain, over seeds"] == "150.0"
+
+
+def test_every_run_left_out_has_its_reason(report):
+    unfinished, waiting, damaged = (row["Why"] for row in table(report, "left_out"))
+
+    assert "unfinished, at step 50,000 of 100,000" in unfinished
+    assert "no evaluation" in waiting
+    assert "evaluation.json is missing or damaged" in damaged
+
+
+def test_audits_stand_beside_the_published_table(report):
+    ours, *theirs = table(report, "audit_table_1")
+    (matched,) = table(report, "audits")
+
+    assert (ours["Source"], ours["Verdict"]) == ("LP-dreamer, seed 0", "leak")
+    assert (ours["Recon. AUC"], ours["Recon. d"]) == ("0.961", "-0.3")
+    krull = theirs[1]
+    assert (krull["Model"], krull["Game"]) == ("dreamer", "krull")
+    assert (krull["Least KS p"], krull["Recon. d note"]) == ("1.6e-10", "from AUC")
+    assert (matched["Loss"], matched["Loss low"], matched["Latent"]) == (
+        *("0.812", "0.701", ""),
+    )
+    assert "out of date (after 500 steps)" in matched["Run"]
+
+
+def test_the_page_stands_alone_in_a_browser(report, browse):
+    shown = browse(report / "report.html")
+
+    assert shown["images"] == {
+        f"figure-{chart}_{kind}": 1500
+        for chart in ("full_100000", "ablation_1_window")
+        for kind in ("returns", "rejected")
+    }
+    assert (shown["scripts"], shown["overflow"]) == (0, 0)
+    assert "The scores leave out 3 runs" in shown["text"]
+    assert "not comparable with Atari100k" in shown["text"]
+
+
+def test_bands_hold_finished_seeds_over_the_published_curves(runs):
+    variants, _ = group(read_records(find_runs([str(runs)]))[0])
+    chart = runs_figures.charts(variants)[0]
+
+    (returns,) = runs_figures.returns(chart).axes
+    (rejected,) = runs_figures.rejected(chart).axes
+
+    first, *_, mean, unfinished = (line.get_ydata() for line in returns.lines)
+    np.testing.assert_array_equal(first, published.dreamer_curve("2023", "boxing").mean)
+    np.testing.assert_array_equal(mean, [15] * 20)
+    np.testing.assert_array_equal(unfinished, [90] * 10 + [np.nan] * 10)
+    assert set(returns.collections[-1].get_paths()[0].vertices[:, 1]) == {10, 20}
+    rates = [line.get_ydata()[0] for line in rejected.lines]
+    assert rates == pytest.approx([0.15, 0.9, 0.5])
+
+
+def test_runs_are_found_once_by_glob_parent_or_literal_name(runs):
+    assert len(find_runs([f"{runs}/*", str(runs), f"{runs}/**"])) == 7
+    assert find_runs([str(runs / ODD_NAME)]) == [runs / ODD_NAME]
+    with pytest.raises(UserError, match=r"No run folder matches .*notes"):
+        find_runs([str(runs), str(runs / "notes")])
+
+
+def test_a_lone_damaged_run_is_an_error(runs, tmp_path):
+    with pytest.raises(UserError, match="damaged"):
+        write_report(find_runs([f"{runs}/*pong*"]), tmp_path)
+
+
+def test_another_kind_of_report_is_not_replaced(runs, tmp_path):
+    (tmp_path / "report.html").write_text("An audit.")
+
+    with pytest.raises(UserError, match="Name another folder"):
+        write_report(find_runs([str(runs)]), tmp_path)

@@ -1,0 +1,132 @@
+"""Reads what a report needs out of run folders."""
+
+import dataclasses
+import glob
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from numpy.typing import NDArray
+
+from wmaudit import files
+from wmaudit.config.run import RunConfig
+from wmaudit.errors import UserError
+from wmaudit.report.curves import curve
+from wmaudit.report.published import TableOne
+from wmaudit.runs.evaluation import load_evaluation
+from wmaudit.runs.folder import open_run
+from wmaudit.runs.metrics import metrics_path, read_metrics
+
+METRICS = ("episode_return", "lp/rejected", "lp/rejected_real")
+
+
+class Audit(NamedTuple):
+    subject: str  # Ends with the steps that the audited checkpoint had played.
+    protocol: str
+    verdict: str
+    p_value: float | None
+    aucs: dict[str, tuple[float | None, tuple[float, float] | None]]  # With intervals.
+    table_one: TableOne | None  # Under the paper's protocol only.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Record:
+    path: Path
+    config: RunConfig
+    played: int
+    score: float | None  # None unless the run has finished and been evaluated.
+    curves: dict[str, NDArray]  # By metric, on `curves.grid`.
+    audit: Audit | None = None
+    paper_audit: Audit | None = None
+
+    @property
+    def finished(self) -> bool:
+        return self.played >= self.config.steps
+
+
+def find_runs(patterns: Sequence[str]) -> list[Path]:
+    """The run folders that the patterns match, or that lie directly in a match."""
+    found: dict[Path, Path] = {}
+    for pattern in patterns:
+        literal = Path(pattern).expanduser()
+        matches = glob.glob(str(literal), recursive=True)  # noqa: PTH207
+        runs = [
+            run
+            for match in ([literal] if literal.exists() else sorted(map(Path, matches)))
+            for run in _runs_at(match)
+        ]
+        if not runs:
+            raise UserError(
+                f"No run folder matches {pattern!r}. "
+                "Give a pattern in quotes, as in --runs='runs/*'."
+            )
+        for run in runs:
+            found.setdefault(run.resolve(), run)
+    return list(found.values())
+
+
+def _runs_at(folder: Path) -> list[Path]:
+    if (folder / "config.json").exists():
+        return [folder]
+    return sorted(config.parent for config in folder.glob("*/config.json"))
+
+
+def read_records(paths: Sequence[Path]) -> tuple[list[Record], dict[Path, str]]:
+    """The runs that can be read, and why each of the others cannot."""
+    records, faults = [], {}
+    for path in paths:
+        try:
+            records.append(_read_record(path))
+        except UserError as error:
+            faults[path] = str(error).replace("\n", " ")
+    if not records:
+        raise UserError(faults[paths[0]])
+    return records, faults
+
+
+def _read_record(path: Path) -> Record:
+    run = open_run(path)
+    progress, steps = run.progress(), run.config.steps
+    lines = read_metrics(path, progress.metrics_bytes)
+    with files.reading(metrics_path(path)):
+        curves = {name: curve(lines, name, steps, progress.played) for name in METRICS}
+    evaluation = load_evaluation(run) if progress.played >= steps else None
+    return Record(
+        path=path,
+        config=run.config,
+        played=progress.played,
+        score=evaluation.mean if evaluation else None,
+        curves=curves,
+        audit=_read_audit(path / "audit" / "audit.json"),
+        paper_audit=_read_audit(path / "audit-paper" / "audit.json"),
+    )
+
+
+def _read_audit(path: Path) -> Audit | None:
+    if not path.exists():
+        return None
+    with files.reading(path, "Run experiments.mia to write it again."):
+        stored = json.loads(path.read_bytes())
+        rows = {row["horizon"]: row for row in stored["paper_table"]}
+        table_one = None
+        if rows:
+            table_one = TableOne(
+                reconstruction_auc=rows[45]["reconstruction_auc"],
+                reconstruction_cohens_d=rows[30]["reconstruction_cohens_d"],
+                loss_auc=rows[45]["loss_auc"],
+                loss_tpr_at_1pct_fpr=rows[45]["loss_tpr_at_1pct_fpr"],
+                divergence_min_ks_p=rows[45]["divergence_min_ks_p"],
+            )
+        aucs = {
+            attack: (figures["auc"], figures["auc_interval"])
+            for attack, figures in stored["attacks"].items()
+        }
+        return Audit(
+            subject=stored["subject"],
+            protocol=stored["protocol"],
+            verdict=stored["verdict"],
+            p_value=stored["p_value"],
+            aucs=aucs,
+            table_one=table_one,
+        )

@@ -1,0 +1,53 @@
+"""Many runs as one HTML page, with each table also as CSV, Markdown and LaTeX."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from wmaudit.errors import UserError
+from wmaudit.report import runs_figures, runs_tables
+from wmaudit.report.exports import write_table
+from wmaudit.report.page import write_page
+from wmaudit.report.records import read_records
+from wmaudit.report.tables import Table
+from wmaudit.report.variants import group, pairs, variant_of
+
+
+def write_report(
+    runs: Sequence[Path], folder: Path, baseline: Path | None = None
+) -> dict[str, Table]:
+    """Writes `report.html`, `tables/` and `figures/`, and returns the tables by name.
+
+    `baseline` is one of `runs`. Every other variant is then compared with its variant.
+    """
+    if (folder / "report.html").exists() and not (folder / "tables/runs.csv").exists():
+        raise UserError(
+            f"{folder} has a report.html of another kind, which would be replaced. "
+            "Name another folder."
+        )
+    records, faults = read_records(runs)
+    variants, repeats = group(records)
+    compared = pairs(variants, variant_of(variants, baseline) if baseline else None)
+    tables = {
+        "benchmark": runs_tables.benchmark(variants),
+        "partial": runs_tables.partial(variants),
+        "differences": runs_tables.differences(compared),
+        "per_game": runs_tables.per_game(variants),
+        "audit_table_1": runs_tables.table_one(variants),
+        "audits": runs_tables.audits(variants),
+        "left_out": runs_tables.left_out(variants, faults | repeats),
+        "runs": runs_tables.runs(variants),
+    }
+    for name, table in tables.items():
+        write_table(table, folder / "tables", name)
+    charts = runs_figures.charts(variants)
+    drawn = {k: v for chart in charts for k, v in runs_figures.draw(chart).items()}
+    write_page(
+        "runs.html",
+        folder,
+        drawn,
+        tables=tables,
+        charts=charts,
+        variants=variants,
+        found=len(runs),
+    )
+    return tables
