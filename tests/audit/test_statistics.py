@@ -1,0 +1,130 @@
+import itertools
+
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.metrics import roc_curve
+
+from wmaudit.audit import paper, statistics
+from wmaudit.audit.columns import Column
+from wmaudit.audit.result import POLICIES, Figures
+
+
+@pytest.mark.parametrize("levels", [2, 5, 1000])  # Few levels force ties.
+def test_auc_and_tpr_follow_their_definitions(levels):
+    rng = np.random.default_rng(0)
+    members = rng.integers(levels, size=40)
+    outsiders = rng.integers(levels, size=130) + levels // 5
+    wins = [(m < o) + (m == o) / 2 for m, o in itertools.product(members, outsiders)]
+    labels, scores = np.arange(170) < 40, -np.concatenate([members, outsiders])
+    fpr, tpr, _ = roc_curve(labels, scores, drop_intermediate=False)
+
+    figures = statistics.figures(members, outsiders, seed=0)
+
+    assert figures.auc == pytest.approx(np.mean(wins))
+    assert figures.tpr_at_1pct_fpr == pytest.approx(tpr[fpr <= 0.01].max())
+    assert figures.tpr_at_10pct_fpr == pytest.approx(tpr[fpr <= 0.1].max())
+
+
+def test_cohens_d_is_negative_when_members_score_lower():
+    members, outsiders = np.array([0.0, 2]), np.array([1.0, 3, 5])  # Variances 2, 4.
+
+    assert statistics.cohens_d(members, outsiders) == pytest.approx(-2 / 3**0.5)
+
+
+@pytest.mark.parametrize(("units", "allowed"), [(20, 0), (99, 0), (200, 2), (700, 7)])
+def test_the_fpr_bound_is_clopper_and_pearsons(units, allowed):
+    expected = stats.binomtest(allowed, units, alternative="less").proportion_ci(0.95)
+
+    _, bound = statistics.tpr_at(np.zeros(3), np.arange(units), 0.01)
+
+    assert bound == pytest.approx(expected.high)
+
+
+def test_what_cannot_be_computed_is_none():
+    assert statistics.figures(np.ones(5), np.ones(0), seed=0) == Figures()
+    lone = statistics.figures(np.arange(5.0), np.ones(1), seed=0)
+    assert (lone.auc, lone.auc_interval, lone.cohens_d) == (0.3, None, None)
+    tied = statistics.figures(np.full(7, 0.1), np.full(9, 0.1), seed=0)
+    assert (tied.auc, tied.cohens_d, tied.tpr_at_10pct_fpr) == (0.5, None, 0)
+
+
+def test_the_interval_is_as_wide_as_the_aucs_spread_over_fresh_samples():
+    rng = np.random.default_rng(0)
+    members, outsiders = rng.normal(-1, size=(500, 150)), rng.normal(size=(500, 60))
+
+    low, high = statistics.figures(members[0], outsiders[0], seed=0).auc_interval
+
+    spread = statistics.auc(members, outsiders).std()
+    assert high - low == pytest.approx(2 * 1.96 * spread, rel=0.2)
+
+
+def test_the_joint_test_agrees_with_enumerating_every_split():
+    rng = np.random.default_rng(0)
+    member = np.arange(11) < 5
+    scores = rng.normal(size=(11, 4)) - np.outer(member, [2, 1, 0, -1])
+    scores[:, 1] = scores[:, 1].round()
+
+    def standardised(chosen):
+        inside = np.isin(np.arange(11), chosen)
+        return stats.mannwhitneyu(scores[~inside], scores[inside]).statistic
+
+    sums = np.array([standardised(c) for c in itertools.combinations(range(11), 5)])
+    z = (sums - sums.mean(0)) / sums.std(0)
+    expected = (z.max(1)[:, None] >= z[0] - 1e-9).mean(0)
+
+    found = statistics.joint_test(scores, member, seed=0).adjusted
+    np.testing.assert_allclose(found, expected, atol=0.015)
+
+
+def test_copies_of_a_score_cost_nothing_and_p_is_never_zero():
+    member = np.arange(60) < 30
+    scores = np.random.default_rng(0).normal(size=(60, 1)) - 0.5 * member[:, None]
+
+    def p(table):
+        return statistics.joint_test(table, member, seed=0).adjusted.min()
+
+    assert p(np.tile(scores, 9)) == p(scores)
+    assert p(np.arange(60)[:, None]) == 1 / 10_000
+    assert p(np.ones((60, 2))) == 1
+
+
+@pytest.mark.parametrize(("members", "outsiders"), [(10, 10), (30, 20), (700, 80)])
+def test_the_stated_auc_is_detected_as_often_as_stated(members, outsiders):
+    critical, rng = 2.4, np.random.default_rng(0)
+
+    area = statistics.detectable_auc(members, outsiders, critical)
+
+    gap = 2**0.5 * stats.norm.ppf(area)
+    test = stats.mannwhitneyu(
+        rng.normal(-gap, size=(1000, members)),
+        rng.normal(size=(1000, outsiders)),
+        alternative="less",
+        method="asymptotic",
+        use_continuity=False,
+        axis=1,
+    )
+    found = np.mean(test.pvalue < stats.norm.sf(critical))
+    assert found == pytest.approx(statistics.POWER, abs=0.04)
+
+
+def test_no_auc_is_detectable_where_even_a_perfect_one_would_not_pass():
+    assert statistics.detectable_auc(2, 2, critical=2.4) is None
+
+
+def test_the_papers_ks_test_fires_only_when_members_score_lower():
+    member = np.arange(20) < 10
+    rising = np.arange(20.0)
+    scores = dict(
+        zip(
+            (Column("divergence", policy=policy) for policy in POLICIES),
+            (rising, -rising, np.ones(20)),
+            strict=True,
+        )
+    )
+
+    row = paper.table(scores, member)[-1]
+
+    one_order_in_all = 1 / 184_756  # 20 choose 10.
+    assert list(row.divergence_ks_p.values()) == pytest.approx([one_order_in_all, 1, 1])
+    assert row.loss_auc is None
