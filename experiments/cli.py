@@ -3,11 +3,13 @@
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 
 import platformdirs
 from absl import app, flags, logging
 
 from wmaudit.errors import UserError
+from wmaudit.runs.folder import Run, newest_run, open_run
 
 
 def run(main: Callable[[], None]) -> None:
@@ -26,9 +28,19 @@ def run(main: Callable[[], None]) -> None:
             sys.exit(130)
 
     os.environ.setdefault(
-        "JAX_COMPILATION_CACHE_DIR", str(platformdirs.user_cache_path("wmaudit") / "jax")
+        "JAX_COMPILATION_CACHE_DIR",
+        str(platformdirs.user_cache_path("wmaudit") / "jax"),
     )
     app.run(guarded, flags_parser=_parse)
+
+
+def chosen_run(folder: str | None) -> Run:
+    """The run that `--run` names, or else the newest."""
+    if folder:
+        return open_run(Path(folder).expanduser())
+    path = newest_run()
+    print(f"Using the newest run, {path}")
+    return open_run(path)
 
 
 def _parse(argv: list[str]) -> list[str]:

@@ -5,6 +5,7 @@ never sees its content, withholds it or makes it a member.
 """
 
 import dataclasses
+import itertools
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +30,13 @@ class Ledger:
         return dataclasses.replace(
             self, withheld=self.withheld + tuple(map(self._coin, new))
         )
+
+    def steps_until(self, members: int) -> int:
+        """How many steps are played before this many members, at most a block, are in."""
+        if not self.holdout:
+            return members
+        block = next(block for block in itertools.count() if not self._coin(block))
+        return (block + 1) * BLOCK_STEPS
 
     def _coin(self, block: int) -> bool:
         chance = 0.5 if block in self.canaries else self.holdout

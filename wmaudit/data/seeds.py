@@ -11,10 +11,10 @@ class Stream(enum.IntEnum):
     COIN = 1
     CANARY_PLACES = 2
     CANARY_PATTERN = 3
-    PREFILL = 4
-    TRAINING_GAME = 5
-    EVALUATION_GAME = 6
-    RANDOM_PLAY = 7
+    TRAINING_GAME = 4
+    EVALUATION_GAME = 5
+    RANDOM_PLAY = 6
+    RANDOM_ACTIONS = 7
 
 
 def generator(seed: int, stream: Stream, index: int = 0) -> np.random.Generator:

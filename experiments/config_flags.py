@@ -1,0 +1,48 @@
+"""A flag for every setting of every agent."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from absl import flags
+
+from wmaudit.config.fields import Value
+from wmaudit.config.presets import AGENTS, preset_config
+
+_DEFINE: dict[type, Callable[..., flags.FlagHolder]] = {
+    bool: flags.DEFINE_bool,
+    int: flags.DEFINE_integer,
+    float: flags.DEFINE_float,
+    str: flags.DEFINE_string,
+}
+
+
+def define_config_flags() -> Callable[[], dict[str, Value]]:
+    """Returns a function that gives the settings that were typed, by dotted name."""
+    described: dict[str, Any] = {}
+    defaults: dict[str, dict[str, Value]] = {}
+    for agent in AGENTS:
+        for name, field, value in preset_config(agent, "full").walk():
+            described.setdefault(name, field)
+            defaults.setdefault(name, {})[agent] = value
+    holders = {
+        name: _DEFINE[type(field.default)](
+            name, None, _help(field.metadata, defaults[name]), module_name=sys.argv[0]
+        )
+        for name, field in described.items()
+    }
+    return lambda: {
+        name: holder.value
+        for name, holder in holders.items()
+        if holder.value is not None
+    }
+
+
+def _help(metadata: Any, defaults: dict[str, Value]) -> str:
+    choices = f" <{'|'.join(metadata['choices'])}>" if metadata["choices"] else ""
+    values = set(defaults.values())
+    if len(values) == 1 and len(defaults) == len(AGENTS):
+        default = f"{values.pop()}"
+    else:
+        default = ", ".join(f"{agent}: {value}" for agent, value in defaults.items())
+    return metadata["help"] + choices + (f" ({default})" if default else "")

@@ -1,0 +1,84 @@
+"""Trains a world-model agent. The same command again resumes it.
+
+    python -m experiments.train --game=krull
+    python -m experiments.train --game=krull --preset=demo
+
+Defaults in brackets are the full preset's.
+"""
+
+import sys
+from pathlib import Path
+
+from absl import flags
+
+from experiments import cli
+from experiments.config_flags import define_config_flags
+from experiments.training_console import TrainingBar, deferred_signals, evaluate_aloud
+from wmaudit.config.presets import AGENTS, make_config, run_name
+from wmaudit.config.run import RunConfig
+from wmaudit.errors import UserError
+from wmaudit.runs.evaluation import load_evaluation
+from wmaudit.runs.folder import RUNS
+
+_SETTINGS = define_config_flags()
+_RUN = flags.DEFINE_string(
+    "run",
+    None,
+    "The run's folder; with --seeds, the folder for theirs. "
+    "By default it is named after the settings, under runs/.",
+)
+_SEEDS = flags.DEFINE_list(
+    "seeds", None, "Several seeds, such as 0,1,2, to train together in one program."
+)
+
+
+def main() -> None:
+    configs = _configs()
+    config = next(iter(configs.values()))
+
+    import jax
+
+    from wmaudit.training.train import train
+
+    device = jax.devices()[0]
+    for path in configs:
+        print(
+            f"Training {config.agent} on {config.game} in {path} ({device.device_kind})"
+        )
+    if device.platform == "cpu" and config.preset == "full":
+        seconds = (
+            AGENTS[config.agent].cpu_seconds_per_step * config.steps * len(configs)
+        )
+        print(
+            f"No GPU: the full preset would take about {seconds / 3600:,.1f} hours on two "
+            "cores. --preset=demo takes minutes."
+        )
+    with deferred_signals() as received, TrainingBar(received) as bar:
+        runs = train(configs, bar.watch)
+    if received:
+        step = min(run.progress().step for run in runs)
+        print(f"Saved at step {step:,}. The same command resumes.")
+        sys.exit(128 + received[0])
+    print(bar.summary())
+    for run in runs:
+        done = load_evaluation(run)
+        if config.evaluation_episodes > (len(done.returns) if done else 0):
+            evaluate_aloud(run, config.evaluation_episodes)
+
+
+def _configs() -> dict[Path, RunConfig]:
+    settings = _SETTINGS()
+    folder = Path(_RUN.value).expanduser() if _RUN.value else None
+    if _SEEDS.value is None:
+        config = make_config(settings)
+        return {folder or RUNS / run_name(config): config}
+    if "seed" in settings:
+        raise UserError("Give --seed or --seeds, not both.")
+    if not _SEEDS.value or not all(seed.isdecimal() for seed in _SEEDS.value):
+        raise UserError("--seeds takes whole numbers between commas, as in 0,1,2.")
+    configs = [make_config({**settings, "seed": int(seed)}) for seed in _SEEDS.value]
+    return {(folder or RUNS) / run_name(config): config for config in configs}
+
+
+if __name__ == "__main__":
+    cli.run(main)

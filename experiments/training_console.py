@@ -1,0 +1,111 @@
+"""What training and evaluation show while they run, and how they are interrupted."""
+
+import contextlib
+import signal
+import statistics
+import sys
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from tqdm import tqdm
+
+from wmaudit.runs.evaluation import save_evaluation
+from wmaudit.runs.folder import Run
+
+if TYPE_CHECKING:
+    from wmaudit.training.loop import Status
+
+_SHOWN = {"episode_return": "return {:,.1f}", "lp/rejected": "rejected {:.0%}"}
+
+
+@contextlib.contextmanager
+def deferred_signals() -> Iterator[list[int]]:
+    """Lists SIGINT and SIGTERM as they come, so that the loop can save before it ends."""
+    received: list[int] = []
+    before = {
+        number: signal.signal(number, lambda number, _: received.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield received
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _tqdm(**options: Any) -> tqdm:
+    """In a log file it prints seldom."""
+    interval = 0.2 if sys.stderr.isatty() else 30
+    return tqdm(
+        mininterval=interval,
+        maxinterval=interval,
+        miniters=1,
+        dynamic_ncols=True,
+        **options,
+    )
+
+
+class TrainingBar(contextlib.AbstractContextManager):
+    def __init__(self, signals: list[int]) -> None:
+        self._signals = signals
+        self._bar: tqdm | None = None
+        self._updating = False
+        self._steps, self._seconds, self._time = 0, 0.0, 0.0
+
+    def __exit__(self, *exception: object) -> None:
+        if self._bar:
+            self._bar.close()
+
+    def watch(self, status: "Status") -> bool:
+        now = time.monotonic()
+        follows = self._bar is not None and self._bar.n + 1 == status.step
+        if follows and self._updating:
+            self._steps, self._seconds = (
+                self._steps + 1,
+                self._seconds + now - self._time,
+            )
+        # The first update compiles, and the steps before it say nothing of the time left.
+        if self._bar is None or not follows or self._updating != bool(status.updates):
+            if self._bar:
+                self._bar.leave = False
+                self._bar.close()
+            self._updating = bool(status.updates)
+            self._bar = _tqdm(
+                desc="training" if self._updating else "warming up",
+                initial=status.step - 1,
+                total=status.last_step,
+                unit="step",
+                smoothing=0,
+            )
+        shown = [
+            text.format(statistics.fmean(values))
+            for name, text in _SHOWN.items()
+            if (values := [line[name] for line in status.latest if name in line])
+        ]
+        self._bar.set_postfix_str(", ".join(shown), refresh=False)
+        self._bar.update()
+        self._time = now
+        return bool(self._signals)
+
+    def summary(self) -> str:
+        if self._bar is None:
+            return "Training was already finished. A larger --steps extends it."
+        if not self._steps:
+            return f"Finished at step {self._bar.n:,}."
+        pace = 1000 * self._seconds / self._steps
+        return f"Finished at step {self._bar.n:,}, at {pace:,.1f} ms a step."
+
+
+def evaluate_aloud(run: Run, episodes: int) -> None:
+    from wmaudit.training.evaluate import evaluate
+
+    with _tqdm(desc="evaluating", total=episodes, unit="game", leave=False) as bar:
+        returns = evaluate(run, episodes, lambda _: bar.update())
+    result = save_evaluation(run, returns)
+    normalised = result.human_normalised
+    print(
+        f"Mean return {result.mean:,.1f} over {episodes} games"
+        + ("" if normalised is None else f", {normalised:.0%} human-normalised")
+        + f": {run.path / 'evaluation.json'}"
+    )

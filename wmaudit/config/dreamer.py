@@ -1,0 +1,71 @@
+"""DreamerV3's settings: size S as released in 2023, and two smaller presets."""
+
+import dataclasses
+
+from wmaudit.config.actor_critic import ActorCriticConfig
+from wmaudit.config.fields import Settings, Value, setting
+from wmaudit.config.run import RunConfig
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class DreamerConfig(Settings):
+    state_size: int = setting(512, "Width of the deterministic state.", low=1)
+    variables: int = setting(32, "Categorical variables in the latent.", low=1)
+    classes: int = setting(32, "Classes of each variable.", low=2)
+    width: int = setting(512, "Width of every hidden layer.", low=1)
+    head_layers: int = setting(2, "Hidden layers of a head, actor or critic.", low=1)
+    channels: int = setting(32, "Channels of the first convolution.", low=1)
+    bins: int = setting(255, "Bins of the reward and value distributions.", low=3)
+    uniform_mix: float = setting(0.01, "Share of uniform in the latents.", high=1)
+    free_nats: float = setting(1.0, "Floor of each KL term.")
+    dynamics_weight: float = setting(0.5, "Of the KL that trains the prior.")
+    representation_weight: float = setting(0.1, "Of the KL that trains the posterior.")
+    batch_size: int = setting(16, "Windows in a world-model batch.", low=1, high=4096)
+    batch_length: int = setting(64, "Steps in a window.", low=2, high=128)
+    learning_rate: float = setting(1e-4, "Adam's step size.")
+    adam_epsilon: float = setting(1e-8, "Adam's epsilon.", low=1e-30)
+    clip_norm: float = setting(1000.0, "Largest global gradient norm.", low=1e-6)
+    prefill: int = setting(1100, "Steps of random play before the first update.")
+    update_every: int = setting(1, "Steps from one update to the next.", low=1)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class DreamerRun(RunConfig):
+    model: DreamerConfig = dataclasses.field(default_factory=DreamerConfig)
+    actor_critic: ActorCriticConfig = dataclasses.field(
+        default_factory=ActorCriticConfig
+    )
+
+
+PRESETS: dict[str, dict[str, Value]] = {
+    "full": {},
+    "demo": {
+        "model.state_size": 128,
+        "model.variables": 16,
+        "model.classes": 16,
+        "model.width": 128,
+        "model.head_layers": 1,
+        "model.channels": 8,
+        "model.batch_size": 4,
+        "model.batch_length": 32,
+        "model.learning_rate": 1e-3,
+        "model.prefill": 512,
+        "model.update_every": 2,
+        "actor_critic.horizon": 8,
+    },
+    "smoke": {
+        "model.state_size": 16,
+        "model.variables": 4,
+        "model.classes": 4,
+        "model.width": 16,
+        "model.head_layers": 1,
+        "model.channels": 2,
+        "model.bins": 41,
+        "model.batch_size": 4,
+        "model.batch_length": 8,
+        "model.learning_rate": 1e-3,
+        "model.prefill": 256,
+        "model.update_every": 4,
+        "actor_critic.horizon": 3,
+    },
+}

@@ -1,0 +1,75 @@
+"""From the few settings that a user gives to a whole config, and back."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from wmaudit.config import dreamer, run
+from wmaudit.config.fields import Value
+from wmaudit.config.run import ADJUSTABLE, RunConfig
+from wmaudit.data.games import rom_name
+from wmaudit.errors import UserError
+
+
+class AgentSettings(NamedTuple):
+    config: type[RunConfig]
+    presets: Mapping[str, Mapping[str, Value]]
+    cpu_seconds_per_step: float  # Of the full preset on two cores, for an estimate.
+
+
+AGENTS = {"dreamer": AgentSettings(dreamer.DreamerRun, dreamer.PRESETS, 5.0)}
+
+_LONGEST_NAME = 160
+
+
+def preset_config(agent: str, preset: str) -> RunConfig:
+    if agent not in AGENTS:
+        raise UserError(f"agent must be one of {', '.join(AGENTS)}, not {agent!r}.")
+    base = AGENTS[agent].config(agent=agent, preset=preset)
+    return base.updated({**run.PRESETS[preset], **AGENTS[agent].presets[preset]})
+
+
+def make_config(values: Mapping[str, Value]) -> RunConfig:
+    """The preset that `values` names, with the rest of them, by dotted name, on top."""
+    base = preset_config(
+        str(values.get("agent", "dreamer")), str(values.get("preset", "full"))
+    )
+    if unknown := sorted(values.keys() - base.flat().keys()):
+        raise UserError(f"{base.agent} has no setting {', '.join(unknown)}.")
+    if not values.get("game"):
+        raise UserError("Name a game, as in --game=krull.")
+    return base.updated({**values, "game": rom_name(str(values["game"]))})
+
+
+def differences(config: RunConfig, other: RunConfig) -> dict[str, Value]:
+    """The settings of `config` that make it compute something else than `other`."""
+    theirs = other.flat()
+    return {
+        name: value
+        for name, value in config.flat().items()
+        if name not in ADJUSTABLE and value != theirs.get(name)
+    }
+
+
+def run_name(config: RunConfig) -> str:
+    """Such as `dreamer-boxing-seed0-holdout=0-nolp`."""
+    changed = differences(config, preset_config(config.agent, config.preset))
+    parts = [config.agent, config.game, f"seed{config.seed}"]
+    if config.preset != "full":
+        parts.append(config.preset)
+    parts += [
+        spell(name, value)
+        for name, value in changed.items()
+        if name not in ("game", "seed")
+    ]
+    name = "-".join(parts)
+    if len(name) <= _LONGEST_NAME:
+        return name
+    return f"{name[:_LONGEST_NAME]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def spell(name: str, value: Value) -> str:
+    """A setting as its flag is typed, less the dashes."""
+    if isinstance(value, bool):
+        return name if value else f"no{name}"
+    return f"{name}={str(value).removesuffix('.0')}"

@@ -1,0 +1,52 @@
+"""How a game is played and cut into rows. The defaults are DreamerV3's of 2023."""
+
+import dataclasses
+
+from wmaudit.config.fields import Settings, setting
+from wmaudit.errors import UserError
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ProtocolConfig(Settings):
+    frame_size: int = setting(64, "Side of a frame, a power of two.", low=8, high=128)
+    frame_skip: int = setting(4, "Emulator frames to an action.", low=1, high=60)
+    sticky: float = setting(0.0, "Chance that a frame repeats the last action.", high=1)
+    resize: str = setting(
+        "area",
+        "Shrink the maximum of the last two frames by area, or each bilinearly first.",
+        choices=("area", "bilinear"),
+    )
+    min_noops: int = setting(0, "Fewest idle frames after a reset.", high=1000)
+    max_noops: int = setting(29, "Most idle frames after a reset.", high=1000)
+    evaluation_max_noops: int = setting(29, "max_noops when evaluating.", high=1000)
+    max_frames: int = setting(108_000, "Frames until a game is cut off.", low=1)
+    evaluation_max_frames: int = setting(108_000, "max_frames when evaluating.", low=1)
+    cap_is_terminal: bool = setting(True, "Learn a cut-off game as one that ended.")
+    life_loss: str = setting(
+        "ignore",
+        "A lost life is ignored, flagged as terminal, or also starts a new episode.",
+        choices=("ignore", "flag", "episode"),
+    )
+    keep_final_frame: bool = setting(
+        True, "A game's last frame has a row of its own, and counts as a step."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.frame_size.bit_count() != 1:
+            raise UserError(
+                f"frame_size must be a power of two, not {self.frame_size}."
+            )
+        if self.min_noops > min(self.max_noops, self.evaluation_max_noops):
+            raise UserError(
+                "min_noops must not exceed max_noops or evaluation_max_noops."
+            )
+
+    def for_evaluation(self) -> "ProtocolConfig":
+        """Scores are of whole games."""
+        return dataclasses.replace(
+            self,
+            max_noops=self.evaluation_max_noops,
+            max_frames=self.evaluation_max_frames,
+            life_loss="ignore",
+        )

@@ -1,0 +1,70 @@
+"""The settings that every agent's run has."""
+
+import dataclasses
+
+from wmaudit.config.fields import Settings, Value, setting
+from wmaudit.config.linear_prior import LinearPriorConfig
+from wmaudit.config.protocol import ProtocolConfig
+from wmaudit.errors import UserError
+
+# These say how long a run goes on, not what it computes, so a resumed run may differ.
+ADJUSTABLE = ("steps", "save_every_seconds", "evaluation_episodes")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RunConfig(Settings):
+    """Each agent extends this with a `model` and an `actor_critic` group."""
+
+    agent: str = setting("dreamer", "Which agent to train.")
+    game: str = setting("", "An Atari100k game, such as krull or ALE/MsPacman-v5.")
+    preset: str = setting(
+        "full",
+        "full is the published size; demo takes minutes on a CPU, smoke seconds.",
+        choices=("full", "demo", "smoke"),
+    )
+    seed: int = setting(
+        0, "Seeds the weights, the game and the ledger.", high=2**31 - 1
+    )
+    steps: int = setting(
+        100_000, "Steps to play, withheld ones included.", low=1, high=2_000_000
+    )
+    holdout: float = setting(
+        0.1, "Chance that a block of play is withheld for the audit.", high=0.9
+    )
+    canaries: int = setting(0, "Blocks to stamp with a unique pattern.")
+    lp: bool = setting(True, "Train with the Linear Prior.")
+    precision: str = setting(
+        "auto",
+        "Of matrix products; auto is bfloat16 on a GPU and float32 on a CPU.",
+        choices=("auto", "bfloat16", "float32"),
+    )
+    log_every: int = setting(100, "Steps between lines of losses.", low=1)
+    save_every_seconds: float = setting(120.0, "Time between checkpoints.")
+    evaluation_episodes: int = setting(100, "Games to play at the end.", high=1000)
+    protocol: ProtocolConfig = dataclasses.field(default_factory=ProtocolConfig)
+    linear_prior: LinearPriorConfig = dataclasses.field(
+        default_factory=LinearPriorConfig
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.canaries and not self.holdout:
+            raise UserError("Canaries need withheld blocks. Give --holdout above 0.")
+
+
+PRESETS: dict[str, dict[str, Value]] = {
+    "full": {},
+    "demo": {
+        "steps": 6144,
+        "holdout": 0.4,
+        "evaluation_episodes": 4,
+        "save_every_seconds": 60.0,
+    },
+    "smoke": {
+        "steps": 768,
+        "holdout": 0.4,
+        "log_every": 32,
+        "evaluation_episodes": 2,
+        "save_every_seconds": 10.0,
+    },
+}

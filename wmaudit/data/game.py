@@ -1,0 +1,31 @@
+"""What a `Player` needs of a game."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Frame = NDArray[np.uint8]
+
+
+class Outcome(NamedTuple):
+    frame: Frame
+    reward: float
+    over: bool  # The game ended by its own rules.
+    cut_off: bool = False  # It ran into the time limit.
+    life_lost: bool = False
+
+
+class Game(Protocol):
+    """Deterministic, given what `save` returned, the reset's generator and the actions."""
+
+    num_actions: int
+
+    def reset(self, rng: np.random.Generator) -> Frame: ...
+
+    def step(self, action: int) -> Outcome: ...
+
+    def save(self) -> bytes:
+        """Whatever the next `reset` depends on."""
+
+    def restore(self, saved: bytes) -> None: ...

@@ -1,0 +1,1 @@
+"""DreamerV3, as Hafner et al. released it in 2023."""

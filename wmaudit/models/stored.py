@@ -1,0 +1,33 @@
+"""From a config to its world model, and from a run folder to a trained one."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+
+from wmaudit.config.run import RunConfig
+from wmaudit.models.dreamer.model import Dreamer
+from wmaudit.models.dynamics import Dynamics
+from wmaudit.models.windows import WindowedModel
+from wmaudit.nets.compute import Compute, Params
+from wmaudit.runs.checkpoints import load_part
+from wmaudit.runs.folder import Run
+
+_MODELS: dict[str, Callable[..., Dynamics]] = {"dreamer": Dreamer}
+
+
+def build_model(config: RunConfig, num_actions: int, compute: Compute) -> Dynamics:
+    settings: Any = vars(config)["model"]
+    size = config.protocol.frame_size
+    return _MODELS[config.agent](settings, num_actions, size, compute)
+
+
+def load_dynamics(run: Run) -> tuple[Dynamics, Params]:
+    """In float32, whatever it was trained in."""
+    model = build_model(run.config, run.num_actions, Compute())
+    like = {"world_model": jax.eval_shape(model.init, jax.random.key(0))}
+    return model, load_part(run.saved(), "params", like)["world_model"]
+
+
+def load_model(run: Run) -> WindowedModel:
+    return WindowedModel(*load_dynamics(run))

@@ -1,0 +1,70 @@
+"""How the arithmetic is laid out for the machine. None of it changes a formula."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array
+
+from wmaudit.nets.run_axis import run_by_run
+
+Params = dict[str, Any]
+Network = Callable[[Any, Any], Any]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Compute:
+    """The defaults suit a CPU."""
+
+    dtype: Any = (
+        jnp.float32
+    )  # Of matrix products. Weights, norms and losses are float32.
+    replay_unroll: int = 1  # A GPU waits on launches, so it wants longer loop bodies.
+    imagination_unroll: int = 1
+    several_runs: bool = False  # Whether the weights will have a `vmap` axis.
+
+    @classmethod
+    def for_machine(cls, precision: str, runs: int = 1) -> "Compute":
+        on_cpu = jax.default_backend() == "cpu"
+        if precision == "auto":
+            precision = "float32" if on_cpu else "bfloat16"
+        if on_cpu:
+            return cls(dtype=jnp.dtype(precision))
+        return cls(
+            dtype=jnp.dtype(precision),
+            replay_unroll=8,
+            imagination_unroll=5,
+            several_runs=runs > 1,
+        )
+
+    def convolutional(self, network: Network) -> Network:
+        """Marks a `network(params, x)`, of floats, that is mostly convolutions."""
+        return run_by_run(network) if self.several_runs else network
+
+    def cast(self, params: Params) -> Params:
+        """A layer computes in its kernel's type, so this sets a network's precision."""
+        return jax.tree.map(lambda x: x.astype(self.dtype) if x.ndim > 1 else x, params)
+
+
+@jax.custom_vjp
+def wide_matmul(x: Array, kernel: Array) -> Array:
+    """A product that keeps its float32 sums, for logits.
+
+    JAX's own rule would take the backward products in float32 too, at half the speed.
+    """
+    return jnp.matmul(x, kernel, preferred_element_type=jnp.float32)
+
+
+def _wide_forward(x: Array, kernel: Array) -> tuple[Array, tuple[Array, Array]]:
+    return wide_matmul(x, kernel), (x, kernel)
+
+
+def _wide_backward(saved: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
+    x, kernel = saved
+    gradient = gradient.astype(x.dtype)
+    return gradient @ kernel.T, jnp.einsum("...i,...o->io", x, gradient)
+
+
+wide_matmul.defvjp(_wide_forward, _wide_backward)

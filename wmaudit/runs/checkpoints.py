@@ -1,0 +1,98 @@
+"""Orbax checkpoints that appear whole or not at all, and are checked when read."""
+
+import dataclasses
+import os
+import shutil
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+from orbax.checkpoint import v1 as ocp
+
+from wmaudit import files
+from wmaudit.errors import UserError
+from wmaudit.runs.progress import (
+    Progress,
+    checkpoints,
+    cure,
+    read_progress,
+    write_progress,
+)
+
+T = TypeVar("T")
+_KEPT = 2  # The older one is the way back from a damaged newer one.
+
+
+def save_checkpoint(run: Path, parts: Mapping[str, Any], progress: Progress) -> Path:
+    """Stores each named pytree so that it can be read alone."""
+    final = run / "checkpoints" / f"{progress.step:09d}"
+    scratch = final.with_name(".partial")
+    arrays = {part: _named_leaves(jax.device_get(tree)) for part, tree in parts.items()}
+    checksums = {part: _crc32(leaves) for part, leaves in arrays.items()}
+    shutil.rmtree(scratch, ignore_errors=True)
+    try:
+        with files.writing(final):
+            scratch.mkdir(parents=True)
+            _save_arrays(scratch / "arrays", arrays)
+            write_progress(scratch, dataclasses.replace(progress, checksums=checksums))
+            _flush(scratch)
+            scratch.rename(final)
+            for old in checkpoints(run)[:-_KEPT]:
+                shutil.rmtree(old.rename(scratch))
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+    return final
+
+
+def load_part(checkpoint: Path, part: str, like: T) -> T:
+    """The pytree saved as `part`, as NumPy arrays. `like` gives structure and shapes."""
+    wanted = _named_leaves(like)
+    checksum = read_progress(checkpoint).checksums[part]
+    path = checkpoint / "arrays" / part
+    with files.reading(path, cure(checkpoint)):
+        found: Any = ocp.load(path.parent.absolute(), checkpointable_name=part)
+        if _crc32(found) != checksum:
+            raise ValueError("wrong checksum")
+    for name, leaf in wanted.items():
+        if name not in found or found[name].shape != leaf.shape:
+            raise UserError(
+                f"{path} does not fit the run's config.json: {name} differs. "
+                "Restore config.json as it was."
+            )
+    return jax.tree.unflatten(jax.tree.structure(like), [found[n] for n in wanted])
+
+
+def _save_arrays(path: Path, arrays: dict[str, Any]) -> None:
+    try:
+        ocp.save_checkpointables(path.absolute(), arrays)
+    except ValueError as error:  # How TensorStore reports a failed write.
+        cause = str(error).partition(" [source locations")[0].rpartition("[OS error")[2]
+        raise OSError(cause.strip(" ]")[:200]) from error
+
+
+def _named_leaves(tree: Any) -> dict[str, Any]:
+    return {
+        jax.tree_util.keystr(path, simple=True, separator="."): leaf
+        for path, leaf in jax.tree.leaves_with_path(tree)
+    }
+
+
+def _crc32(leaves: Mapping[str, Any]) -> int:
+    """TensorStore does not notice a changed byte inside an array."""
+    checksum = 0
+    for name in sorted(leaves):
+        checksum = zlib.crc32(np.asarray(leaves[name]).tobytes(), checksum)
+    return checksum
+
+
+def _flush(folder: Path) -> None:
+    """So that a power cut cannot leave the rename on disk without the contents."""
+    for path in [*folder.rglob("*"), folder]:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,39 @@
+"""`evaluation.json`: the returns of whole games played by a checkpoint."""
+
+import json
+import statistics
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from wmaudit import files
+from wmaudit.data.games import GAMES, human_normalised
+from wmaudit.runs.folder import Run
+
+
+class Evaluation(NamedTuple):
+    step: int  # Of the checkpoint.
+    returns: list[float]
+    mean: float
+    human_normalised: float | None  # 0 is random play and 1 the human reference.
+
+
+def save_evaluation(run: Run, returns: Sequence[float]) -> Evaluation:
+    mean, game = statistics.fmean(returns), run.config.game
+    evaluation = Evaluation(
+        step=run.progress().step,
+        returns=list(returns),
+        mean=mean,
+        human_normalised=human_normalised(game, mean) if game in GAMES else None,
+    )
+    files.write_json(run.path / "evaluation.json", evaluation._asdict())
+    return evaluation
+
+
+def load_evaluation(run: Run) -> Evaluation | None:
+    """None unless there is one of the run's present checkpoint."""
+    path = run.path / "evaluation.json"
+    if not path.exists():
+        return None
+    with files.reading(path, "Run experiments.evaluate to write it again."):
+        evaluation = Evaluation(**json.loads(path.read_bytes()))
+    return evaluation if evaluation.step == run.progress().step else None

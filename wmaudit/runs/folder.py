@@ -1,0 +1,132 @@
+"""Finding, opening and claiming run folders."""
+
+import contextlib
+import dataclasses
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from wmaudit import files
+from wmaudit.config.fields import Value
+from wmaudit.config.presets import differences, preset_config, spell
+from wmaudit.config.run import RunConfig
+from wmaudit.errors import UserError
+from wmaudit.runs.progress import Progress, checkpoints, read_progress
+from wmaudit.runs.provenance import provenance
+
+FORMAT_VERSION = 1
+RUNS = Path("runs")
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    """A run as of one checkpoint, so that its parts agree even while it trains on."""
+
+    path: Path
+    config: RunConfig
+    num_actions: int
+    checkpoint: Path | None  # None before the first save.
+
+    def saved(self) -> Path:
+        if self.checkpoint is None:
+            raise UserError(f"{self.path} has no checkpoint yet. Train it first.")
+        return self.checkpoint
+
+    def progress(self) -> Progress:
+        return read_progress(self.checkpoint) if self.checkpoint else Progress()
+
+
+def open_run(path: Path) -> Run:
+    file = path / "config.json"
+    if not file.is_file():
+        raise UserError(f"{path} is not a run folder: there is no {file}.")
+    with files.reading(file):
+        stored = json.loads(file.read_bytes())
+        if stored["format_version"] != FORMAT_VERSION:
+            raise UserError(
+                f"{file} has format {stored['format_version']}, and this release reads "
+                f"{FORMAT_VERSION}. Upgrade wmaudit."
+            )
+        try:
+            base = preset_config(stored["agent"], stored["preset"])
+            config = base.updated({name: _at(stored, name) for name in base.flat()})
+        except UserError as error:
+            raise UserError(f"{file} is damaged: {error}") from None
+        num_actions = int(stored["num_actions"])
+    return Run(path, config, num_actions, max(checkpoints(path), default=None))
+
+
+def newest_run(root: Path = RUNS) -> Path:
+    """The run under `root` that saved a checkpoint last."""
+    saved = [
+        checkpoint
+        for config in root.glob("*/config.json")
+        for checkpoint in checkpoints(config.parent)
+    ]
+    if not saved:
+        raise UserError(
+            f"There is no trained run under {root}/. Give --run=DIR, or train one: "
+            "python -m experiments.train --game=krull --preset=demo"
+        )
+    return max(saved, key=lambda path: path.stat().st_mtime_ns).parent.parent
+
+
+@contextlib.contextmanager
+def claim_run(path: Path, config: RunConfig, num_actions: int) -> Iterator[Run]:
+    """Creates or reopens a run for training, and keeps other trainers out of it."""
+    exists = (path / "config.json").exists
+    if not exists() and any(not p.name.startswith(".") for p in path.glob("*")):
+        if (path / "checkpoints").exists():
+            raise UserError(
+                f"{path / 'config.json'} is missing. Restore it from a copy."
+            )
+        raise UserError(f"{path} holds files but no run. Give a new or empty folder.")
+    lock = filelock.FileLock(path / ".lock", blocking=False)
+    with files.writing(path):
+        path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise UserError(
+                f"Another process is training {path}. Stop it, or give another --run."
+            ) from None
+    try:
+        stored = open_run(path).config if exists() else None
+        if stored:
+            _check_resumable(path, stored, config)
+        if stored != config:
+            files.write_json(
+                path / "config.json",
+                {
+                    "format_version": FORMAT_VERSION,
+                    **dataclasses.asdict(config),
+                    "num_actions": num_actions,
+                    **provenance(),
+                },
+            )
+        yield open_run(path)
+    finally:
+        lock.release()
+
+
+def _check_resumable(path: Path, stored: RunConfig, wanted: RunConfig) -> None:
+    changed: dict[str, Value] = differences(stored, wanted)
+    if "agent" in changed or "preset" in changed:
+        changed = {"agent": stored.agent, "preset": stored.preset}
+    elif wanted.steps < stored.steps:
+        changed["steps"] = stored.steps
+    if changed:
+        flags = " ".join(f"--{spell(*item)}" for item in changed.items())
+        raise UserError(
+            f"{path} was trained with {flags}.\n"
+            "Give the same to resume it, or another --run to start anew."
+        )
+
+
+def _at(nested: Any, dotted: str) -> Value:
+    for key in dotted.split("."):
+        nested = nested[key]
+    return nested

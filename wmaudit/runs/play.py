@@ -1,0 +1,75 @@
+"""`replay/`: every step played, in compressed chunks, and the membership ledger."""
+
+import dataclasses
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from wmaudit import files
+from wmaudit.data.ledger import BLOCK_STEPS, Ledger
+from wmaudit.data.steps import Steps, blank
+from wmaudit.runs.folder import Run
+
+
+def save_play(run: Path, start: int, rows: Steps) -> None:
+    with files.replacing(_chunk(run, start)) as file:
+        np.savez_compressed(file, allow_pickle=False, **rows._asdict())
+
+
+def save_ledger(run: Path, ledger: Ledger) -> None:
+    files.write_json(
+        run / "replay" / "ledger.json",
+        {"block_steps": BLOCK_STEPS, **dataclasses.asdict(ledger)},
+    )
+
+
+def discard_play(run: Path, start: int) -> None:
+    """Removes the chunks from `start` on: those of a save that never finished."""
+    for path in (run / "replay").glob("steps-*.npz"):
+        if path.name >= _chunk(run, start).name:
+            path.unlink()
+
+
+def load_play(run: Run) -> tuple[Steps, Ledger]:
+    """What had been played at the run's checkpoint."""
+    run.saved()
+    played = run.progress().played
+    steps = blank(played, run.config.protocol.frame_size)
+    for start, rows in _chunks(run.path, played):
+        with files.reading(_chunk(run.path, start)):
+            for column, part in zip(steps, rows, strict=True):
+                column[start : start + len(rows.first)] = part
+    return steps, load_ledger(run)
+
+
+def _chunk(run: Path, start: int) -> Path:
+    return run / "replay" / f"steps-{start:09d}.npz"
+
+
+def _chunks(run: Path, stop: int) -> Iterator[tuple[int, Steps]]:
+    start = 0
+    while start < stop:
+        path = _chunk(run, start)
+        with files.reading(path), np.load(path) as stored:
+            rows = Steps(*(stored[name] for name in Steps._fields))
+            if not len(rows.first):
+                raise ValueError("no steps")
+        yield start, rows
+        start += len(rows.first)
+
+
+def load_ledger(run: Run) -> Ledger:
+    path = run.path / "replay" / "ledger.json"
+    blocks = run.progress().played // BLOCK_STEPS
+    with files.reading(path):
+        stored = json.loads(path.read_bytes())
+        if len(stored["withheld"]) < blocks:
+            raise ValueError(f"it lists fewer than {blocks} blocks")
+        return Ledger(
+            seed=stored["seed"],
+            holdout=stored["holdout"],
+            canaries=tuple(stored["canaries"]),
+            withheld=tuple(stored["withheld"][:blocks]),
+        )

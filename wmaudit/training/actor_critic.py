@@ -1,0 +1,138 @@
+"""The actor and the critic that learn from imagined latent states."""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from wmaudit.config.actor_critic import ActorCriticConfig
+from wmaudit.nets import categorical, two_hot
+from wmaudit.nets.compute import Compute, Params
+from wmaudit.nets.layers import Head
+from wmaudit.training.agent import Learner, Metrics
+from wmaudit.training.optimiser import adam, descend
+from wmaudit.training.returns import lambda_returns
+
+_NETWORKS = ("actor", "critic")
+
+
+class Imagined(NamedTuple):
+    """Row t is state t, or the transition out of it."""
+
+    features: Float[Array, "H+1 B D"]
+    action: Int[Array, "H B"]
+    reward: Float[Array, "H B"]
+    ended: Bool[Array, "H B"]
+    weight: Float[Array, "H B"]
+    trusted: Bool[Array, "H B"]  # The critic learns from these alone.
+
+
+class Statistics(NamedTuple):
+    slow_critic: Params
+    return_range: Float[Array, " 2"]  # Moving 5th and 95th percentiles.
+    updates: Int[Array, ""]
+
+
+@dataclasses.dataclass(frozen=True)
+class ActorCritic:
+    config: ActorCriticConfig
+    actor: Head
+    critic: Head
+    compute: Compute
+
+    def init(self, learner: Learner, key: PRNGKeyArray, features: int) -> Learner:
+        """Adds its networks to `learner`."""
+        keys, example = jax.random.split(key), jnp.zeros(features)
+        params = {
+            "actor": self.actor.init(keys[0], example)["params"],
+            "critic": self.critic.init(keys[1], example)["params"],
+        }
+        statistics = Statistics(
+            params["critic"], jnp.zeros(2), jnp.zeros((), jnp.int32)
+        )
+        return self._put(learner, params, self._optimiser.init(params), statistics)
+
+    def action_noise(self, key: PRNGKeyArray, *shape: int) -> Array:
+        classes = self.actor.outputs
+        return categorical.noise(key, (*shape, classes), self.config.uniform_mix)
+
+    def choose(self, params: Params, features: Array, noise: Array) -> Array:
+        """`params` as `compute.cast` left them."""
+        logits = _apply(self.actor, params["actor"], features)
+        return jnp.argmax(logits + noise, -1)
+
+    def update(self, learner: Learner, imagined: Imagined) -> tuple[Learner, Metrics]:
+        params = {name: learner.params[name] for name in _NETWORKS}
+        old: Statistics = learner.statistics["actor_critic"]
+        grads, (return_range, metrics) = jax.grad(self.loss, has_aux=True)(
+            params, old, imagined
+        )
+        params, optimiser = descend(
+            self._optimiser, params, learner.optimisers["actor_critic"], grads
+        )
+        rate = jnp.where(old.updates == 0, 1.0, self.config.slow_rate)
+        slow: Any = optax.incremental_update(params["critic"], old.slow_critic, rate)
+        statistics = Statistics(slow, return_range, old.updates + 1)
+        return self._put(learner, params, optimiser, statistics), metrics
+
+    def loss(
+        self, params: Params, statistics: Statistics, imagined: Imagined
+    ) -> tuple[Array, tuple[Array, Metrics]]:
+        """The sum of both networks' losses, which share no gradient."""
+        c, params = self.config, self.compute.cast(params)
+        features = imagined.features
+        value_logits = _apply(self.critic, params["critic"], features)
+        value = jax.lax.stop_gradient(two_hot.mean(value_logits))
+        discount = c.discount * ~imagined.ended
+        returns = lambda_returns(
+            imagined.reward, discount, value[1:], value[-1], c.trace
+        )
+        return_range = optax.incremental_update(
+            jnp.percentile(returns, jnp.array([5, 95])),
+            statistics.return_range,
+            1 - c.scale_momentum,
+        )
+        low, high = jnp.asarray(return_range)
+        advantage = (returns - value[:-1]) / jnp.maximum(1, high - low)
+
+        logits = _apply(self.actor, params["actor"], features[:-1])
+        log_p = categorical.log_probs(logits, c.uniform_mix)
+        taken = (log_p * jax.nn.one_hot(imagined.action, log_p.shape[-1])).sum(-1)
+        entropy = categorical.entropy(log_p)
+        actor = -(imagined.weight * (taken * advantage + c.entropy_bonus * entropy))
+
+        slow_params = self.compute.cast(statistics.slow_critic)
+        slow = two_hot.mean(_apply(self.critic, slow_params, features[:-1]))
+        critic = two_hot.loss(value_logits[:-1], returns)
+        critic += two_hot.loss(value_logits[:-1], slow)
+        critic *= imagined.weight * imagined.trusted
+        metrics = {
+            "loss/actor": actor.mean(),
+            "loss/critic": critic.mean(),
+            "policy/entropy": entropy.mean(),
+            "policy/imagined_return": returns.mean(),
+            "policy/return_scale": high - low,
+        }
+        return actor.mean() + critic.mean(), (jnp.asarray(return_range), metrics)
+
+    @property
+    def _optimiser(self) -> optax.GradientTransformation:
+        each = {name: adam(self.config) for name in _NETWORKS}
+        return optax.partition(each, {name: name for name in _NETWORKS})  # type: ignore[arg-type]
+
+    @staticmethod
+    def _put(
+        learner: Learner, params: Params, optimiser: Any, statistics: Statistics
+    ) -> Learner:
+        return learner._replace(
+            params=learner.params | params,
+            optimisers=learner.optimisers | {"actor_critic": optimiser},
+            statistics=learner.statistics | {"actor_critic": statistics},
+        )
+
+
+def _apply(head: Head, params: Params, features: Array) -> Any:
+    return head.apply({"params": params}, features)

@@ -1,0 +1,73 @@
+"""What the training loop needs of an agent."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+from jaxtyping import Array, Bool, Int, PRNGKeyArray, UInt8
+
+from wmaudit.data.replay import Replay
+from wmaudit.models.dynamics import Dynamics
+from wmaudit.nets.compute import Params
+
+Metrics = dict[str, Array]
+
+
+class Learner(NamedTuple):
+    """All that updates change."""
+
+    params: Params  # By network. Audits read `params["world_model"]`.
+    optimisers: dict[str, Any]
+    statistics: dict[str, Any]  # Moving averages, the slow critic among them.
+    key: PRNGKeyArray
+
+
+class Seen(NamedTuple):
+    """What an agent has to act on."""
+
+    frame: UInt8[Array, "B height width 3"]
+    first: Bool[Array, " B"]
+    previous_action: Int[Array, " B"]  # As it was played; meaningless where `first`.
+
+
+class Phase(NamedTuple):
+    """A kind of update, and when it runs."""
+
+    name: str
+    sample: Callable[[Replay, PRNGKeyArray], Any]  # A batch, on the leading axis.
+    update: Callable[[Learner, Any], tuple[Learner, Metrics]]
+    start: int  # Not in this many first steps,
+    rows_needed: int  # nor before replay has this many members in a row (up to 128).
+    every: int = 1  # Then at the multiples of this,
+    repeats: int = 1  # this many times.
+
+
+class Agent(Protocol):
+    """Hashable, and all pure functions."""
+
+    @property
+    def model(self) -> Dynamics: ...
+
+    @property
+    def phases(self) -> tuple[Phase, ...]: ...
+
+    @property
+    def random_steps(self) -> int:
+        """How many of the first steps are played at random."""
+
+    @property
+    def idle_steps(self) -> int:
+        """How long the phases go on after the last step is played."""
+
+    def init(self, key: PRNGKeyArray) -> Learner: ...
+
+    def init_memory(self, batch: int) -> Any:
+        """What `act` carries from step to step, with the batch on the leading axis."""
+
+    def act(
+        self,
+        params: Params,
+        memory: Any,
+        seen: Seen,
+        key: PRNGKeyArray,
+        evaluating: bool,
+    ) -> tuple[Any, Int[Array, " B"]]: ...

@@ -1,0 +1,1 @@
+"""The agents: how each acts, and the phases that it trains in."""

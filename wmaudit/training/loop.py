@@ -1,0 +1,175 @@
+"""The one training loop, for any agent and any number of seeds in step."""
+
+import contextlib
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from wmaudit.data import replay as replays
+from wmaudit.data.player import GameFactory
+from wmaudit.data.recorder import Admitted
+from wmaudit.runs.folder import Run
+from wmaudit.runs.metrics import Line
+from wmaudit.runs.progress import Progress
+from wmaudit.training.agent import Agent, Metrics, Phase
+from wmaudit.training.programs import Programs, TrainState
+from wmaudit.training.trainee import Trainee, ledger_of
+
+
+class Status(NamedTuple):
+    step: int
+    last_step: int
+    updates: int  # Since this loop began.
+    latest: list[Line]  # Each run's most recent value of every metric.
+
+
+# Called after every step. True stops the loop, which saves first.
+Watcher = Callable[[Status], bool]
+
+
+def last_step(agent: Agent, run: Run) -> int:
+    progress = run.progress()
+    to_play = run.config.steps - progress.played
+    return (
+        progress.step + to_play + agent.idle_steps - (0 if to_play else progress.idle)
+    )
+
+
+def phase_starts(agent: Agent, run: Run) -> tuple[int, ...]:
+    """How many steps each phase sits out. The ledger's coin can make that longer."""
+    ledger = ledger_of(run)
+    return tuple(
+        max(phase.start, ledger.steps_until(phase.rows_needed))
+        for phase in agent.phases
+    )
+
+
+class Loop(contextlib.AbstractContextManager):
+    """Runs that differ only in their seed, stand at one step, and have one schedule."""
+
+    def __init__(self, agent: Agent, runs: Sequence[Run], games: GameFactory) -> None:
+        self._agent, self._config = agent, runs[0].config
+        self._programs = Programs(agent, len(runs))
+        self._schedule = list(
+            zip(agent.phases, phase_starts(agent, runs[0]), strict=True)
+        )
+        self._last_step = last_step(agent, runs[0])
+        progress = runs[0].progress()
+        self.step, self._played, self._idle = (
+            progress.step,
+            progress.played,
+            progress.idle,
+        )
+        self._updates = 0
+        self.trainees = [Trainee(run, games) for run in runs]
+        self.state: TrainState = jax.device_put(
+            _stack([jax.device_get(trainee.state(agent)) for trainee in self.trainees])
+        )
+        size = self._config.protocol.frame_size
+        self.replay = jax.vmap(lambda _: replays.empty(self._config.steps, size))(
+            jnp.arange(len(runs))
+        )
+        self._admitted = 0
+        stored = [trainee.stored_rows() for trainee in self.trainees]
+        for admitted in zip(*stored, strict=True):
+            self._add(admitted)
+
+    def __exit__(self, *exception: object) -> None:
+        for trainee in self.trainees:
+            trainee.metrics.close()
+
+    def run(self, until: int, watch: Watcher) -> bool:
+        """Trains and saves. False if `watch` stopped it."""
+        saved_at, stopped = time.monotonic(), False
+        while self.step < until and not stopped:
+            self.advance()
+            latest = [trainee.metrics.latest for trainee in self.trainees]
+            stopped = watch(Status(self.step, self._last_step, self._updates, latest))
+            overdue = time.monotonic() - saved_at >= self._config.save_every_seconds
+            if overdue or stopped or self.step == until:
+                self.save()
+                saved_at = time.monotonic()
+        return not stopped
+
+    def advance(self) -> None:
+        """Queues the action, then the updates, and only then waits for the action.
+
+        So the emulator steps while the device updates, on the rows before this one.
+        """
+        self.step += 1
+        playing = self._played < self._config.steps
+        if playing:
+            self._act()
+        due = [
+            (phase, self._update(phase))
+            for phase, start in self._schedule
+            if self.step > start and self.step % phase.every == 0
+        ]
+        if playing:
+            self._play()
+        self._idle = 0 if playing else self._idle + 1
+        # A phase logs its first update at or after each multiple of `log_every`.
+        logged = [
+            m for phase, m in due if self.step % self._config.log_every < phase.every
+        ]
+        if logged:
+            self._log(jax.device_get({k: v for m in logged for k, v in m.items()}))
+
+    def save(self) -> None:
+        state = jax.device_get(self.state)
+        progress = Progress(step=self.step, played=self._played, idle=self._idle)
+        for index, trainee in enumerate(self.trainees):
+            trainee.save(_row(state, index), progress)
+
+    def _act(self) -> None:
+        players = [trainee.player for trainee in self.trainees]
+        acting = self._programs.act(
+            self.state.learner.params,
+            self.state.acting,
+            np.stack([player.frame for player in players]),
+            np.array([player.first for player in players]),
+            np.full(len(players), self._played < self._agent.random_steps),
+        )
+        acting.action.copy_to_host_async()
+        self.state = self.state._replace(acting=acting)
+
+    def _update(self, phase: Phase) -> Metrics:
+        sample, update = self._programs.updates[phase.name]
+        learner, acting, key = self.state
+        for _ in range(phase.repeats):
+            key, batch = sample(self.replay, key)
+            learner, metrics = update(learner, batch)
+        self.state = TrainState(learner, acting, key)
+        self._updates += phase.repeats
+        return metrics
+
+    def _play(self) -> None:
+        actions = np.asarray(self.state.acting.action)[:, 0].tolist()
+        results = [
+            trainee.play(action, self.step)
+            for trainee, action in zip(self.trainees, actions, strict=True)
+        ]
+        self._played += 1
+        if admitted := [rows for rows in results if rows]:
+            self._add(admitted)
+
+    def _add(self, admitted: Sequence[Admitted]) -> None:
+        start = np.int32(self._admitted)
+        self.replay = self._programs.add(self.replay, _stack(admitted), start)
+        self._admitted += len(admitted[0].streak)
+
+    def _log(self, metrics: dict[str, np.ndarray]) -> None:
+        for index, trainee in enumerate(self.trainees):
+            trainee.log(self.step, {k: float(v[index]) for k, v in metrics.items()})
+
+
+def _stack(trees: Sequence[Any]) -> Any:
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
+
+
+def _row(tree: Any, index: int) -> Any:
+    return jax.tree.map(lambda leaf: np.asarray(leaf[index]), tree)

@@ -1,0 +1,101 @@
+"""The host's side of one run in training: its game, its ledger and its files."""
+
+import dataclasses
+from collections.abc import Iterator
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from wmaudit.data.canaries import choose_canaries
+from wmaudit.data.ledger import Ledger
+from wmaudit.data.player import GameFactory, Player
+from wmaudit.data.recorder import Admitted, Recorder
+from wmaudit.data.seeds import Stream
+from wmaudit.data.steps import stack
+from wmaudit.errors import UserError
+from wmaudit.runs import play
+from wmaudit.runs.checkpoints import load_part, save_checkpoint
+from wmaudit.runs.folder import Run
+from wmaudit.runs.metrics_writer import MetricsWriter
+from wmaudit.runs.progress import Progress
+from wmaudit.training.agent import Agent
+from wmaudit.training.programs import TrainState, initial_state
+
+_initial_state = jax.jit(initial_state, static_argnums=0)
+
+
+def ledger_of(run: Run) -> Ledger:
+    if run.checkpoint:
+        return play.load_ledger(run)
+    c = run.config
+    canaries = choose_canaries(c.seed, c.canaries, c.steps)
+    return Ledger(seed=c.seed, holdout=c.holdout, canaries=canaries)
+
+
+class Trainee:
+    def __init__(self, run: Run, games: GameFactory) -> None:
+        config, progress = run.config, run.progress()
+        self.run = run
+        self.recorder = Recorder(ledger_of(run))
+        game = games(config, config.protocol)
+        self.player = Player(game, config.protocol, config.seed, Stream.TRAINING_GAME)
+        if progress.player:
+            self.player.restore(progress.player)
+        self.metrics = MetricsWriter(run.path, progress.metrics_bytes)
+        play.discard_play(run.path, progress.played)
+
+    def state(self, agent: Agent) -> TrainState:
+        """As of the checkpoint."""
+        seed = jnp.int32(self.run.config.seed)
+        if not self.run.checkpoint:
+            return _initial_state(agent, seed)
+        like = _parts(jax.eval_shape(lambda: initial_state(agent, seed)))
+        params, rest = (load_part(self.run.checkpoint, *part) for part in like.items())
+        return rest._replace(learner=rest.learner._replace(params=params))
+
+    def stored_rows(self) -> Iterator[Admitted]:
+        if self.run.checkpoint:
+            yield from self.recorder.resume(play.load_play(self.run)[0])
+
+    def play(self, action: int, step: int) -> Admitted | None:
+        row, score = self.player.step(action)
+        if score is not None:
+            self.metrics.write({"step": step, "episode_return": score})
+        return self.recorder.record(row)
+
+    def log(self, step: int, metrics: dict[str, float]) -> None:
+        for name, value in metrics.items():
+            self._check_finite(name, value, step)
+        self.metrics.write({"step": step, **metrics})
+
+    def save(self, state: TrainState, progress: Progress) -> None:
+        """The checkpoint comes last: until it is there, the rest is ignored."""
+        for leaf in jax.tree.leaves(state.learner.params):
+            self._check_finite("a weight", leaf, progress.step)
+        path, recorder = self.run.path, self.recorder
+        self.metrics.sync()
+        if recorder.unsaved:
+            start = recorder.steps - len(recorder.unsaved)
+            play.save_play(path, start, stack(recorder.unsaved))
+            recorder.unsaved.clear()
+        play.save_ledger(path, recorder.ledger)
+        progress = dataclasses.replace(
+            progress, metrics_bytes=self.metrics.size, player=self.player.snapshot()
+        )
+        checkpoint = save_checkpoint(path, _parts(state), progress)
+        self.run = dataclasses.replace(self.run, checkpoint=checkpoint)
+
+    def _check_finite(self, name: str, value: float | np.ndarray, step: int) -> None:
+        if not np.isfinite(value).all():
+            raise UserError(
+                f"{self.run.path} diverged: {name} is not finite at step {step:,}, so it "
+                "was not saved.\nTrain anew with a lower learning rate or "
+                "--precision=float32."
+            )
+
+
+def _parts(state: TrainState) -> dict:
+    """The weights apart from the rest, since audits and evaluations read them alone."""
+    rest = state._replace(learner=state.learner._replace(params={}))
+    return {"params": state.learner.params, "training": rest}
