@@ -15,7 +15,7 @@ from typing import Any
 from absl import flags
 
 from experiments import cli
-from experiments.stages import stage_bar
+from experiments.progress import progress_bar
 from wmaudit.audit.result import ATTACKS, AuditResult
 from wmaudit.errors import UserError
 from wmaudit.runs.folder import open_run
@@ -131,7 +131,7 @@ def _audit_episodes() -> tuple[AuditResult, Path]:
 
 def _options() -> dict[str, Any]:
     attacks = ATTACKS if ATTACK.value == "all" else (ATTACK.value,)
-    return {"attacks": attacks, "seed": SEED.value, "progress": stage_bar}
+    return {"attacks": attacks, "seed": SEED.value, "progress": progress_bar}
 
 
 if __name__ == "__main__":

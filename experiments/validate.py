@@ -10,7 +10,7 @@ from pathlib import Path
 from absl import flags
 
 from experiments import cli
-from experiments.stages import stage_bar
+from experiments.progress import progress_bar
 from wmaudit import files
 from wmaudit.config.protocol import ProtocolConfig
 from wmaudit.data.games import rom_name
@@ -81,9 +81,9 @@ def _study(game: str) -> dict[str, float]:
         strength=STRENGTH.value,
         seed=seed,
         sizes=default_sizes(agent.frame.shape[1:]),
-        progress=stage_bar,
+        progress=progress_bar,
     )
-    return trials.error_rates(measured, SPLITS.value, seed, stage_bar)
+    return trials.error_rates(measured, SPLITS.value, seed, progress_bar)
 
 
 if __name__ == "__main__":
