@@ -1,6 +1,7 @@
 """Atari games on the Arcade Learning Environment, under a given protocol."""
 
 import ale_py
+import ale_py.roms
 import cv2
 import numpy as np
 from PIL import Image

@@ -27,6 +27,7 @@ class Player:
 
     frame: Frame
     first: bool
+    _showing_final_frame: bool
 
     def __init__(
         self,

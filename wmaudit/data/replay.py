@@ -23,7 +23,7 @@ def add(replay: Replay, admitted: Admitted, start: Int[Array, ""]) -> Replay:
     return jax.tree.map(
         lambda whole, part: jax.lax.dynamic_update_slice_in_dim(whole, part, start, 0),
         replay,
-        Replay(*admitted),
+        Replay(admitted.rows, admitted.streak),
     )
 
 
