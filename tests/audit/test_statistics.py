@@ -59,6 +59,21 @@ def test_the_interval_is_as_wide_as_the_aucs_spread_over_fresh_samples():
     assert high - low == pytest.approx(2 * 1.96 * spread, rel=0.2)
 
 
+@pytest.mark.parametrize("area", [0.03, 0.5, 0.97])
+def test_the_interval_covers_the_true_auc_with_few_units(area, monkeypatch):
+    monkeypatch.setattr(statistics, "RESAMPLES", 200)
+    rng, gap = np.random.default_rng(0), 2**0.5 * stats.norm.ppf(area)
+
+    intervals = [
+        statistics.figures(
+            rng.normal(-gap, size=10), rng.normal(size=10), 0
+        ).auc_interval
+        for _ in range(150)
+    ]
+
+    assert np.mean([low <= area <= high for low, high in intervals]) > 0.9
+
+
 def test_the_joint_test_agrees_with_enumerating_every_split():
     rng = np.random.default_rng(0)
     member = np.arange(11) < 5

@@ -104,37 +104,52 @@ def p_values(observed: NDArray, null: NDArray) -> NDArray[np.float64]:
 
 
 def detectable_auc(members: int, non_members: int, critical: float) -> float | None:
-    """The true AUC at which one score passes `critical` with chance POWER.
-
-    Scores are taken as normal with one variance. The empirical AUC then has a known
-    variance, and is taken as normal too.
-    """
-    pairs, units = members * non_members, members + non_members
-    needed = 0.5 + critical * np.sqrt((units + 1) / (12 * pairs))
+    """The true AUC at which one score passes `critical` with chance POWER."""
+    needed = 0.5 + critical * _standard_error(0.5, members, non_members)
     if needed >= 1:
         return None
-
-    def margin(area: float) -> float:
-        # The chance that one member scores lower than both of two non-members.
-        both = area - 2 * special.owens_t(special.ndtri(area), 3**-0.5)
-        variance = (area * (1 - area) + (units - 2) * (both - area**2)) / pairs
-        return area - needed - special.ndtri(POWER) * np.sqrt(max(variance, 0))
-
-    return float(optimize.brentq(margin, 0.5, 1))
+    return _true_auc(needed, special.ndtri(POWER), members, non_members)
 
 
 def _auc_interval(
     members: NDArray, non_members: NDArray, seed: int
 ) -> tuple[float, float] | None:
-    if min(len(members), len(non_members)) < 2:
+    """The percentile bootstrap's, widened to hold a Wilson-style score interval.
+
+    Alone, the bootstrap is too sure of few units, and certain once the sets separate.
+    """
+    counts = len(members), len(non_members)
+    if min(counts) < 2:
         return None
-    interval = stats.bootstrap(
+    resampled = stats.bootstrap(
         (members, non_members),
         auc,
         n_resamples=RESAMPLES,
-        batch=max(1, _CELLS // (len(members) + len(non_members))),
+        batch=max(1, _CELLS // sum(counts)),
         method="percentile",
         confidence_level=1 - LEVEL,
         random_state=np.random.default_rng(seed),
     ).confidence_interval
-    return float(interval.low), float(interval.high)
+    area, errors = float(auc(members, non_members)), special.ndtri(1 - LEVEL / 2)
+    low = 1 - _true_auc(1 - area, errors, *counts)
+    high = _true_auc(area, errors, *counts)
+    return min(float(resampled.low), low), max(float(resampled.high), high)
+
+
+def _true_auc(area: float, errors: float, members: int, non_members: int) -> float:
+    """The AUC that lies `errors` of its own standard errors above `area`."""
+
+    def excess(true: float) -> float:
+        return true - area - errors * _standard_error(true, members, non_members)
+
+    if area == 1:
+        return 1.0
+    return float(optimize.brentq(excess, max(area, _TIE), 1))
+
+
+def _standard_error(area: float, members: int, non_members: int) -> float:
+    """Of the empirical AUC, where the true one is `area` for normals of one variance."""
+    # The chance that one member scores lower than both of two non-members.
+    both = area - 2 * special.owens_t(special.ndtri(area), 3**-0.5)
+    variance = area * (1 - area) + (members + non_members - 2) * (both - area**2)
+    return float(np.sqrt(max(variance, 0) / (members * non_members)))

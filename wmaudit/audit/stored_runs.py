@@ -24,6 +24,8 @@ def describe(run: Run) -> str:
 
 
 def sample(run: Run, protocol: str, shadow: Run | None, seed: int) -> Sample:
+    if protocol not in ("matched", "paper"):
+        raise UserError(f"The protocol is matched or paper, not {protocol!r}.")
     if shadow:
         _check_independent(run, shadow, "--non_members")
         if protocol == "paper":

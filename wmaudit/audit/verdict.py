@@ -31,8 +31,8 @@ def summary(
             + ("." if controls.blind.decides else ", or with a larger --holdout.")
         )
         return (
-            f"Too little data for a verdict: it takes {MIN_UNITS} {unit}s on each "
-            f"side, and there are {units.members} among the members and "
+            f"A verdict takes {MIN_UNITS} {unit}s on each side, and there are "
+            f"{units.members} among the members and "
             f"{units.non_members} among the non-members. {cure} {ran}"
         )
     if verdict is Verdict.CONFOUNDED:

@@ -1,0 +1,106 @@
+import csv
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.audit import toys
+from tests.audit.stored import stored_run
+from wmaudit.api import audit_model
+from wmaudit.audit.records import as_json
+from wmaudit.audit.validation.planted import PlantedModel
+
+ROOT = Path(__file__).parents[2]
+FACTORIES = """
+from wmaudit.audit.validation.planted import PlantedModel
+
+def blank():
+    return PlantedModel(5)
+
+def broken():
+    model = blank()
+    model.decode = lambda states: states * float("nan")
+    return model
+"""
+EPISODES = ["--members=in", "--non_members=out", "--out=audit"]
+
+
+def mia(folder, *flags, python=()):
+    return subprocess.run(
+        [sys.executable, *python, "-m", "experiments.mia", *flags],
+        cwd=folder,
+        env={**os.environ, "PYTHONPATH": str(ROOT)},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
+def test_the_newest_run_is_audited_with_references(tmp_path):
+    stored_run(tmp_path / "runs" / "other", [0], seed=1)
+    run = stored_run(tmp_path / "runs" / "newest", [0, 1, 0, 1], seed=0)
+
+    done = mia(tmp_path, "--references=runs/*")
+
+    assert done.returncode == 0, done.stderr
+    assert "runs/newest" in done.stdout.splitlines()[0]
+    report = Path(done.stdout.splitlines()[-1].removeprefix("Report: "))
+    assert report.samefile(run.path / "audit" / "report.html")
+    stored = json.loads((report.parent / "audit.json").read_text())
+    assert stored["verdict"] == "too_little_data"
+    assert stored["attacks_run"] == ["reconstruction", "loss", "divergence", "latent"]
+    assert list(stored["breakdown"]) == ["decoder", "dynamics", "rollout"]
+    assert stored["calibrations"]["reference"]["references"] == ["runs/other"]
+    with (report.parent / "scores.csv").open() as file:
+        rows = [(row["start"], row["member"]) for row in csv.DictReader(file)]
+    assert rows == [("39", "1"), ("167", "0"), ("295", "1"), ("423", "0")]
+
+
+def test_the_command_and_the_python_call_agree_and_a_failure_keeps_the_audit(tmp_path):
+    (tmp_path / "mine.py").write_text(FACTORIES)
+    inside = toys.save_episodes(tmp_path / "in", 10, seed=0)
+    outside = toys.save_episodes(tmp_path / "out", 10, seed=1, brightness=60)
+
+    done = mia(tmp_path, "--model=mine:blank", "--attack=loss", "--seed=3", *EPISODES)
+    failed = mia(tmp_path, "--model=mine:broken", *EPISODES)
+    result = audit_model(
+        PlantedModel(5), inside, outside, attacks=["loss"], seed=3, name="mine:blank"
+    )
+
+    assert done.returncode == 0, done.stderr
+    assert failed.returncode == 1 and "`decode` returned NaN" in failed.stderr
+    stored = json.loads((tmp_path / "audit" / "audit.json").read_text())
+    assert stored == json.loads(json.dumps(as_json(result)))
+    assert stored["verdict"] == "confounded"
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ([], "no trained run"),
+        (["--attack=los"], "reconstruction|loss"),
+        (["--seed=-1"], "non-negative"),
+        (["--run=nowhere"], "not a run folder"),
+        (["--model=a:b", "--members=in"], "--non_members=DIR and --out=DIR"),
+        (["--model=a:b", "--run=x", *EPISODES], "Give one of them"),
+        (["--model=a:b", "--protocol=paper", *EPISODES], "a run's own play"),
+    ],
+)
+def test_a_mistake_is_named_in_two_lines(tmp_path, flags, cause):
+    done = mia(tmp_path, *flags)
+
+    assert done.returncode == 1
+    assert cause in done.stderr
+    assert len(done.stderr.splitlines()) <= 2
+
+
+def test_help_imports_nothing_heavy(tmp_path):
+    done = mia(tmp_path, "--help", python=["-X", "importtime"])
+
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "--non_members" in done.stdout
+    assert "absl" in imported
+    assert not imported & {"jax", "scipy", "sklearn", "matplotlib"}
