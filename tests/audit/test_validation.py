@@ -1,5 +1,7 @@
 """A small seeded version of `python -m experiments.validate`, on real Atari frames."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -18,10 +20,9 @@ SPLITS = 60
 @pytest.fixture(scope="module")
 def measured():
     protocol = ProtocolConfig(frame_size=toys.SIDE)
+    sizes = dataclasses.replace(toys.SIZES, group=200)  # One pass over the bank.
     played = footage.record("ms_pacman", protocol, 28 * 128, seed=0)
-    return pool.measure(
-        *played, strength=0.7, seed=0, sizes=toys.SIZES, progress=silent
-    )
+    return pool.measure(*played, strength=0.7, seed=0, sizes=sizes, progress=silent)
 
 
 def test_the_auditor_is_right_about_both_answers(measured, monkeypatch):
