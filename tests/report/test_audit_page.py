@@ -98,8 +98,9 @@ def test_a_filmstrip_keeps_each_frame_with_its_step_and_its_lpips():
 
     steps = np.array([1, 5, 10, 15, 20, 25, 30, 35, 40, 45])
     truth, imagined = (np.array(image.get_array())[0, :, 0] for image in axes.images)
-    assert truth.reshape(10, -1)[:, 0].tolist() == list(steps - 1)
-    assert imagined.reshape(10, -1)[:, 0].tolist() == list(steps + 99)
+    middles = ((np.arange(11) + 0.5) * len(truth) / 11).astype(int)
+    assert truth[middles].tolist() == [4, *steps - 1]
+    assert imagined[middles].tolist() == [255, *steps + 99]
     texts = [text.get_text() for text in axes.texts]
-    assert list(map(int, texts[2:12])) == list(steps)
+    assert list(map(int, texts[2:13])) == [0, *steps]
     assert list(map(float, texts[-10:])) == pytest.approx((steps - 1) / 100)

@@ -5,7 +5,7 @@ import pytest
 from rich.console import Console
 
 from tests.report.made_up import AWKWARD, audit, bare_audit
-from wmaudit.audit.result import BlindControl, Verdict
+from wmaudit.audit.result import BlindControl, Figures, Verdict
 from wmaudit.report.audit_text import print_summary
 
 
@@ -30,8 +30,9 @@ def test_every_row_is_whole_within_80_columns(encoding):
 def test_the_verdict_comes_with_its_summary_and_power(verdict):
     text = piped(bare_audit(verdict))
 
-    assert f"(verdict: {verdict})\n{audit().summary}" in text
+    assert f"Verdict: {verdict}\n{audit().summary}" in text
     assert "Power:" in text
+    assert ("no evidence" in text) == (verdict in ("confounded", "too_little_data"))
 
 
 @pytest.mark.parametrize(
@@ -47,6 +48,16 @@ def test_the_blind_control_says_what_it_means(p_value, decides, meaning):
     controls = dataclasses.replace(audit().controls, blind=blind)
 
     assert meaning in " ".join(piped(audit(controls=controls)).split())
+
+
+def test_a_leak_outside_the_headline_scores_is_pointed_out():
+    whole = audit()
+    weak = dataclasses.replace(whole.attacks["loss"], figures=Figures(p_value=0.2))
+
+    text = piped(audit(attacks={"loss": weak}, scores=(weak, whole.scores[0])))
+
+    assert "none of these headline scores, but in reconstruction_h15." in text
+    assert "none of these" not in piped(whole)
 
 
 def test_names_are_neither_markup_nor_terminal_codes():

@@ -245,9 +245,9 @@ def _is_one_hot(actions: NDArray) -> bool:
 def _led_to_frame(path: Path, actions: NDArray, keys: set[str]) -> bool:
     """With an action for every frame, tells whether each came before its frame.
 
-    DreamerV1, DreamerV2, their ports and Crafter store the action that led to a frame,
-    with zeros in the first row, under `action` and beside a `discount`. DreamerV3 and
-    the documented layout store the action that followed it.
+    DreamerV2 and Crafter store the action that led to a frame, under `action`, with
+    zeros in the first row. DreamerV3 and the documented layout store the action that
+    followed it. Zeros are surely padding only if one-hot; a `discount` hints at it.
     """
     if len(actions) == 1 or actions[0].any():
         return False

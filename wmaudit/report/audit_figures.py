@@ -1,6 +1,6 @@
 """An audit's figures."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,13 +8,22 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 from sklearn.metrics import roc_curve
 
-from wmaudit.audit.result import ATTACKS, AuditResult, Filmstrip, Match, Score
+from wmaudit.audit.result import (
+    ATTACKS,
+    HORIZON,
+    AuditResult,
+    Filmstrip,
+    Match,
+    Place,
+    Score,
+)
 from wmaudit.report import figures
 from wmaudit.report.audit_tables import CALIBRATIONS, attack_name, side
 from wmaudit.report.filmstrip import Strip, filmstrips
 
 _COLOURS = dict(zip(ATTACKS, figures.COLOURS, strict=False))
-_COLUMNS = 10  # Of a filmstrip.
+_STEPS = np.array([1, *range(5, HORIZON + 1, 5)])  # Those that a filmstrip shows.
+_NAME = 40  # Letters of a path that fit in a title.
 
 
 def draw(result: AuditResult) -> dict[str, Figure]:
@@ -49,7 +58,7 @@ def roc_curves(result: AuditResult) -> Figure:
 def _roc_panel(axes: Axes, attacks: Mapping[str, Score], non_members: int) -> None:
     finest = 1 / non_members
     least = min(finest, 0.01) / 2  # A log axis has no zero: that is drawn here.
-    for name, score in attacks.items():
+    for index, (name, score) in enumerate(attacks.items()):
         labels = np.repeat([1, 0], [len(score.members), len(score.non_members)])
         values = np.concatenate([score.members, score.non_members])
         fpr, tpr, _ = roc_curve(labels, -values, drop_intermediate=False)
@@ -59,13 +68,14 @@ def _roc_panel(axes: Axes, attacks: Mapping[str, Score], non_members: int) -> No
             tpr,
             where="post",
             color=_COLOURS[name],
+            linewidth=3 * 0.7**index,  # Each still shows where they coincide.
             label=attack_name(name),
             clip_on=False,
         )
     chance = np.geomspace(least, 1)
     axes.plot(chance, chance, ":", color=figures.GREY, label="Chance")
     axes.axvspan(least, finest, color="#eef0f3", label="No false positive", zorder=0)
-    axes.set(xscale="log", xlim=(least, 1), ylim=(0, 1))
+    axes.set(xscale="log", xlim=(least, 1), ylim=(0, 1.03))
     ticks = 10.0 ** np.arange(np.ceil(np.log10(least)), 1)
     axes.set_xticks(ticks, [f"{100 * tick:g}%" for tick in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
@@ -124,31 +134,37 @@ def _histogram(axes: Axes, score: Score) -> None:
 
 
 def _rollout_strip(strip: Filmstrip) -> Strip:
-    place = strip.window.place
-    return _strip(
-        f"{side(strip.window)}, score {strip.score:.3g}: "
-        f"step {place.start:,} of {place.source}",
-        {"truth": strip.truth, "imagined": strip.imagined},
-        list(strip.lpips),
+    given = strip.context[-1:]
+    return Strip(
+        title=f"{side(strip.window)}, score {strip.score:.3g}: "
+        f"{_where(strip.window.place)}",
+        rows={
+            "truth": np.concatenate([given, strip.truth[_STEPS - 1]]),
+            "imagined": np.concatenate(
+                [np.full_like(given, 255), strip.imagined[_STEPS - 1]]
+            ),
+        },
+        steps=[0, *_STEPS],
+        values=[np.nan, *strip.lpips[_STEPS - 1]],
+        value_name="LPIPS",
     )
 
 
 def _match_strip(match: Match) -> Strip:
     trained = "trained on" if match.trained_on else "not trained on"
-    return _strip(
-        f"{side(match.window)}, {match.policy} actions, score {match.score:.3g}. "
-        f"Nearest ({trained}): step {match.place.start:,} of {match.place.source}",
-        {"nearest": match.nearest, "imagined": match.imagined},
-        list(match.lpips),
-    )
-
-
-def _strip(title: str, rows: dict[str, np.ndarray], lpips: Sequence[float]) -> Strip:
-    steps = np.unique(np.linspace(0, len(lpips), _COLUMNS).round().clip(1).astype(int))
     return Strip(
-        title=title,
-        rows={name: frames[steps - 1] for name, frames in rows.items()},
-        steps=steps.tolist(),
-        values=[lpips[step - 1] for step in steps],
+        title=f"{side(match.window)}, {match.policy}, score {match.score:.3g}. "
+        f"Nearest ({trained}): {_where(match.place)}",
+        rows={
+            "nearest": match.nearest[_STEPS - 1],
+            "imagined": match.imagined[_STEPS - 1],
+        },
+        steps=list(_STEPS),
+        values=list(match.lpips[_STEPS - 1]),
         value_name="LPIPS",
     )
+
+
+def _where(place: Place) -> str:
+    cut = "…" if len(place.source) > _NAME else ""
+    return f"{cut}{place.source[-_NAME:]}, from frame {place.start:,}"

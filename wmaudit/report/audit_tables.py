@@ -17,8 +17,8 @@ from wmaudit.report.text import counted
 HEADLINES = {
     Verdict.LEAK: "Leak found",
     Verdict.NO_LEAK_FOUND: "No leak found",
-    Verdict.CONFOUNDED: "Confounded: the two sets differ without the model",
-    Verdict.TOO_LITTLE_DATA: "Too little data for a verdict",
+    Verdict.CONFOUNDED: "Confounded: no answer either way",
+    Verdict.TOO_LITTLE_DATA: "Too little data",
 }
 CALIBRATIONS = {
     "blind": "Calibrated on model-free features",
@@ -46,6 +46,23 @@ def scope(result: AuditResult) -> str:
         f"{counted(result.non_member_units, f'non-member {result.unit}')}, "
         f"{result.protocol} protocol, seed {result.seed}."
     )
+
+
+def reading(result: AuditResult) -> str:
+    """How the table of attacks bears on the verdict, where that is not plain."""
+    if result.verdict is Verdict.CONFOUNDED:
+        return "The sets differ without the model, so these figures are no evidence."
+    if result.verdict is Verdict.TOO_LITTLE_DATA:
+        return f"With so few {result.unit}s, these figures are no evidence."
+    found = [score for score in result.scores if _is_found(score)]
+    if found and not any(map(_is_found, result.attacks.values())):
+        names = ", ".join(score.name for score in found)
+        return f"The leak shows in none of these headline scores, but in {names}."
+    return ""
+
+
+def _is_found(score: Score) -> bool:
+    return score.figures.p_value is not None and score.figures.p_value < LEVEL
 
 
 def figures_table(title: str, rows: Mapping[str, Figures]) -> Table:

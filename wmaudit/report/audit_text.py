@@ -16,6 +16,7 @@ def print_summary(result: AuditResult, console: Console) -> None:
     print_lines(console, [audit_tables.scope(result), *result.notes])
     if result.attacks:
         print_table(console, audit_tables.attacks_table(result.attacks))
+        print_lines(console, [audit_tables.reading(result)], "bold")
     print_lines(
         console,
         [
@@ -35,7 +36,6 @@ def print_summary(result: AuditResult, console: Console) -> None:
     print_list(console, [(f"{name}:", text) for name, text in controls.items()])
     console.print()
     style = _STYLES.get(result.verdict, "bold yellow")
-    headline = audit_tables.HEADLINES[result.verdict]
-    print_lines(console, [f"{headline} (verdict: {result.verdict})"], style)
+    print_lines(console, [f"Verdict: {result.verdict}"], style)
     print_lines(console, [result.summary])
     print_list(console, [("-", caveat) for caveat in result.caveats])

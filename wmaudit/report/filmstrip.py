@@ -7,12 +7,14 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
+from PIL import Image
 
 from wmaudit.report import figures
 from wmaudit.report.text import printable
 
 # In inches.
 _LABEL, _GAP, _TITLE, _LINE, _TALLEST = 0.85, 0.04, 0.36, 0.19, 1.3
+_PIXELS = 256  # Larger frames are shrunk to this, or a PDF would hold them whole.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -22,14 +24,14 @@ class Strip:
     title: str
     rows: Mapping[str, NDArray[np.uint8]]  # By label, each [N, height, width, 3].
     steps: Sequence[int]  # Written above the frames.
-    values: Sequence[float]  # Written below them.
+    values: Sequence[float]  # Written below them, unless NaN.
     value_name: str
     flagged: Sequence[bool] = ()  # Outlined in the last row.
 
 
 @figures.styled()
 def filmstrips(strips: Sequence[Strip]) -> Figure:
-    """Stacks strips whose frames are of one size. Ten columns fill the width."""
+    """Stacks strips whose frames are of one size. Ten or so columns fill the width."""
     _, height, width, _ = next(iter(strips[0].rows.values())).shape
     pitch = (figures.WIDTH - _LABEL) / max(len(strip.steps) for strip in strips)
     tall = min((pitch - _GAP) * height / width, _TALLEST)
@@ -57,10 +59,9 @@ def filmstrips(strips: Sequence[Strip]) -> Figure:
         y += _LINE
         for name, frames in strip.rows.items():
             label(name, y + tall / 2)
-            gap = round((pitch - wide) / wide * width)
             right = _LABEL + len(frames) * pitch
             axes.imshow(
-                np.hstack(list(_padded(frames, gap))),
+                _side_by_side(frames, pitch / wide),
                 extent=(_LABEL, right, y + tall, y),
                 aspect="auto",
                 interpolation="none",
@@ -71,10 +72,22 @@ def filmstrips(strips: Sequence[Strip]) -> Figure:
             outline = Rectangle(corner, wide, tall, fill=False, linewidth=2.5)
             outline.set_edgecolor(figures.ORANGE)
             axes.add_patch(outline)
-        line(strip.value_name, [f"{value:.3g}" for value in strip.values], y - _GAP / 2)
+        line(strip.value_name, list(map(_digits, strip.values)), y - _GAP / 2)
         y += _LINE
     return figure
 
 
-def _padded(frames: NDArray[np.uint8], gap: int) -> NDArray[np.uint8]:
-    return np.pad(frames, [(0, 0), (0, 0), (0, gap), (0, 0)], constant_values=255)
+def _digits(value: float) -> str:
+    return "" if np.isnan(value) else f"{value:#.3g}".rstrip(".")
+
+
+def _side_by_side(frames: NDArray[np.uint8], spacing: float) -> Image.Image:
+    """One image, with a frame starting every `spacing` widths."""
+    images = [Image.fromarray(frame) for frame in frames]
+    for image in images:
+        image.thumbnail((_PIXELS, _PIXELS))
+    pitch = spacing * images[0].width
+    row = Image.new("RGB", (round(len(images) * pitch), images[0].height), "white")
+    for column, image in enumerate(images):
+        row.paste(image, (round(column * pitch), 0))
+    return row

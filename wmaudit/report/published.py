@@ -22,6 +22,7 @@ METHODS = {
 PAIRS = (("LP-DreamerV3", "DreamerV3"), ("LP-STORM", "STORM"))
 STEPS = 100_000
 SEEDS = 5
+CURVE_START = 20_000  # The step of their first point.
 CURVE_VERSIONS = ("2023", "2025")
 
 

@@ -60,9 +60,10 @@ def draw(chart: Chart) -> dict[str, Figure]:
 
 @figures.styled()
 def returns(chart: Chart) -> Figure:
-    """Over DreamerV3's published curves, where the runs are of the same preset."""
+    """Over DreamerV3's published curves, where the runs are full and reach them."""
     legend = {v.name: {"color": colour} for v, colour in _colours(chart).items()}
-    compared = chart.variants[0].config.preset == "full" and not chart.ablation
+    preset, steps = chart.variants[0].budget
+    compared = preset == "full" and steps > published.CURVE_START and not chart.ablation
     versions = _PUBLISHED if compared and set(chart.games) & set(GAMES) else {}
     for version, grey in versions.items():
         legend[f"DreamerV3, published {version}"] = {"color": grey, "linestyle": "--"}

@@ -65,8 +65,8 @@ def benchmark(variants: Sequence[Variant]) -> Table:
         header=["Agent", *_SUMMARY],
         rows=[*map(_summary_row, filter(_is_benchmark, variants)), *theirs],
         caption=f"{_INTERVALS} Published rows are recomputed from per-game means, so "
-        "they have no interval and their IQM is over games. A name with a holdout "
-        "trained on less than the published agents did.",
+        "they have no interval and their IQM is over games. A row with a holdout "
+        "trained on less data than the published agents did.",
     )
 
 
