@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from wmaudit.config import dreamer, run
+from wmaudit.config import dreamer, iris, run, storm
 from wmaudit.config.fields import Value
 from wmaudit.config.run import ADJUSTABLE, RunConfig
 from wmaudit.data.games import rom_name
@@ -17,7 +17,11 @@ class AgentSettings(NamedTuple):
     cpu_seconds_per_step: float  # Of the full preset on two cores, for an estimate.
 
 
-AGENTS = {"dreamer": AgentSettings(dreamer.DreamerRun, dreamer.PRESETS, 5.0)}
+AGENTS = {
+    "dreamer": AgentSettings(dreamer.DreamerRun, dreamer.PRESETS, 5.0),
+    "storm": AgentSettings(storm.StormRun, storm.PRESETS, 15.0),
+    "iris": AgentSettings(iris.IrisRun, iris.PRESETS, 200.0),
+}
 
 _LONGEST_NAME = 160
 

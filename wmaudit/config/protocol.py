@@ -42,6 +42,13 @@ class ProtocolConfig(Settings):
                 "min_noops must not exceed max_noops or evaluation_max_noops."
             )
 
+    def require_caused_rewards(self, agent: str) -> None:
+        if self.keep_final_frame:
+            raise UserError(
+                f"{agent} learns a reward from the action that caused it. "
+                "Leave out --protocol.keep_final_frame."
+            )
+
     def for_evaluation(self) -> "ProtocolConfig":
         """Scores are of whole games."""
         return dataclasses.replace(

@@ -44,6 +44,9 @@ class Dynamics(Protocol):
     ) -> State:
         """The state at the last frame."""
 
+    def with_room(self, state: State, horizon: int) -> State:
+        """An encoded state, with the cache that so many steps from it need."""
+
     def noise(self, key: PRNGKeyArray, horizon: int, batch: int) -> Any:
         """All the randomness of a rollout, with a leading axis of `horizon`."""
 
@@ -57,6 +60,9 @@ class Dynamics(Protocol):
         """Frames on the scale of [0, 1], unclipped. Takes any leading axes."""
 
     def predict(self, params: Params, latent: Latent) -> Prediction: ...
+
+    def prior_entropy(self, params: Params, latent: Latent) -> Float[Array, "*N"]:
+        """In nats, of the distribution that an imagined latent was drawn from."""
 
     def nll(
         self, params: Params, frames: Frames, actions: Actions, key: PRNGKeyArray
@@ -81,6 +87,7 @@ Policy = Callable[[Any, Latent, Any], tuple[Any, Int[Array, " B"]]]
 class Rollout(NamedTuple):
     latents: Latent  # [H, B]: the start is not among them.
     actions: Int[Array, "H B"]  # `actions[t]` led to `latents[t]`.
+    memories: Any  # [H]: the policy's, once it had chosen `actions[t]`.
 
 
 def follow(memory: None, latent: Latent, action: Array) -> tuple[None, Array]:
@@ -103,8 +110,9 @@ def imagine(
         (state, memory), (policy_input, noise) = carry, x
         memory, action = policy(memory, model.latent(state), policy_input)
         state = model.step(params, state, action, noise)
-        return (state, memory), Rollout(model.latent(state), action)
+        return (state, memory), Rollout(model.latent(state), action, memory)
 
+    start = model.with_room(start, len(inputs))
     noise = model.noise(key, *inputs.shape[:2])
     unroll = model.compute.imagination_unroll
     return jax.lax.scan(body, (start, memory), (inputs, noise), unroll=unroll)[1]

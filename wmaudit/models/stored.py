@@ -8,12 +8,18 @@ import jax
 from wmaudit.config.run import RunConfig
 from wmaudit.models.dreamer.model import Dreamer
 from wmaudit.models.dynamics import Dynamics
+from wmaudit.models.iris.model import Iris
+from wmaudit.models.storm.model import Storm
 from wmaudit.models.windows import WindowedModel
 from wmaudit.nets.compute import Compute, Params
 from wmaudit.runs.checkpoints import load_part
 from wmaudit.runs.folder import Run
 
-_MODELS: dict[str, Callable[..., Dynamics]] = {"dreamer": Dreamer}
+_MODELS: dict[str, Callable[..., Dynamics]] = {
+    "dreamer": Dreamer,
+    "storm": Storm,
+    "iris": Iris,
+}
 
 
 def build_model(config: RunConfig, num_actions: int, compute: Compute) -> Dynamics:

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -10,6 +11,8 @@ from jax.nn.initializers import Initializer
 from jaxtyping import Array
 
 from wmaudit.nets.compute import wide_matmul
+
+_LARGE = 2**22
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -22,13 +25,36 @@ class Style:
     output_init: Initializer
     bias_init: Callable[[int], Initializer]  # Given the fan-in.
 
+    def output_layer(self, inputs: int, outputs: int, **options: Any) -> "Linear":
+        return Linear(outputs, self.output_init, self.bias_init(inputs), **options)
+
+
+def fan_in_uniform(fan_in: int) -> Initializer:
+    """Uniform on ±1/√fan_in."""
+
+    def init(key: Any, shape: Any, dtype: Any = jnp.float32) -> Array:
+        return jax.random.uniform(key, shape, dtype, -(fan_in**-0.5), fan_in**-0.5)
+
+    return init  # type: ignore[return-value]
+
+
+# PyTorch's defaults.
+TORCH_STYLE = Style(
+    activation=jax.nn.relu,
+    norm_epsilon=1e-5,
+    hidden_init=nn.initializers.variance_scaling(1 / 3, "fan_in", "uniform"),
+    output_init=nn.initializers.variance_scaling(1 / 3, "fan_in", "uniform"),
+    bias_init=fan_in_uniform,
+)
+
 
 class Linear(nn.Module):
-    """With a bias it is an output layer, and gives float32."""
+    """With a bias it gives float32. A `wide` one never rounds on the way, for logits."""
 
     width: int
     kernel_init: Initializer
     bias_init: Initializer | None = None
+    wide: bool = True
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
@@ -36,9 +62,8 @@ class Linear(nn.Module):
         x = x.astype(kernel.dtype)
         if self.bias_init is None:
             return x @ kernel
-        return wide_matmul(x, kernel) + self.param(
-            "bias", self.bias_init, (self.width,)
-        )
+        x = wide_matmul(x, kernel) if self.wide else x @ kernel
+        return x + self.param("bias", self.bias_init, (self.width,))
 
 
 class Norm(nn.Module):
@@ -51,9 +76,12 @@ class Norm(nn.Module):
         scale = self.param("scale", nn.initializers.ones, x.shape[-1:])
         bias = self.param("bias", nn.initializers.zeros, x.shape[-1:])
         x = x.astype(jnp.float32)
-        x -= x.mean(-1, keepdims=True)
-        variance = jnp.square(x).mean(-1, keepdims=True)
-        return x * jax.lax.rsqrt(variance + self.epsilon) * scale + bias
+        # XLA fuses the centred form into the fewest kernels, but has its backward pass
+        # store float32 copies. Launches limit small arrays, and memory traffic large ones.
+        form = "fast" if x.size >= _LARGE else "stable"
+        return (
+            jax.nn.standardize(x, epsilon=self.epsilon, algorithm=form) * scale + bias
+        )
 
 
 class Layer(nn.Module):

@@ -17,6 +17,7 @@ from wmaudit.training.optimiser import adam, descend
 from wmaudit.training.returns import lambda_returns
 
 _NETWORKS = ("actor", "critic")
+_PERCENTILES = (5, 95)
 
 
 class Imagined(NamedTuple):
@@ -73,7 +74,8 @@ class ActorCritic:
         params, optimiser = descend(
             self._optimiser, params, learner.optimisers["actor_critic"], grads
         )
-        rate = jnp.where(old.updates == 0, 1.0, self.config.slow_rate)
+        restart = self.config.slow_restart & (old.updates == 0)
+        rate = jnp.where(restart, 1.0, self.config.slow_rate)
         slow: Any = optax.incremental_update(params["critic"], old.slow_critic, rate)
         statistics = Statistics(slow, return_range, old.updates + 1)
         return self._put(learner, params, optimiser, statistics), metrics
@@ -86,26 +88,19 @@ class ActorCritic:
         features = imagined.features
         value_logits = _apply(self.critic, params["critic"], features)
         value = jax.lax.stop_gradient(two_hot.mean(value_logits))
-        discount = c.discount * ~imagined.ended
-        returns = lambda_returns(
-            imagined.reward, discount, value[1:], value[-1], c.trace
-        )
+        returns = self._returns(imagined, value)
         return_range = optax.incremental_update(
-            jnp.percentile(returns, jnp.array([5, 95])),
-            statistics.return_range,
-            1 - c.scale_momentum,
+            self._percentiles(returns), statistics.return_range, 1 - c.scale_momentum
         )
         low, high = jnp.asarray(return_range)
         advantage = (returns - value[:-1]) / jnp.maximum(1, high - low)
 
         logits = _apply(self.actor, params["actor"], features[:-1])
         log_p = categorical.log_probs(logits, c.uniform_mix)
-        taken = (log_p * jax.nn.one_hot(imagined.action, log_p.shape[-1])).sum(-1)
-        entropy = categorical.entropy(log_p)
-        actor = -(imagined.weight * (taken * advantage + c.entropy_bonus * entropy))
+        actor, entropy = reinforce(log_p, imagined.action, advantage, c.entropy_bonus)
+        actor *= imagined.weight
 
-        slow_params = self.compute.cast(statistics.slow_critic)
-        slow = two_hot.mean(_apply(self.critic, slow_params, features[:-1]))
+        slow = self._slow_target(statistics.slow_critic, imagined)
         critic = two_hot.loss(value_logits[:-1], returns)
         critic += two_hot.loss(value_logits[:-1], slow)
         critic *= imagined.weight * imagined.trusted
@@ -118,8 +113,31 @@ class ActorCritic:
         }
         return actor.mean() + critic.mean(), (jnp.asarray(return_range), metrics)
 
+    def _returns(self, imagined: Imagined, value: Float[Array, "H+1 B"]) -> Array:
+        c = self.config
+        mixed_in = value[1:] if c.bootstrap == "next" else value[:-1]
+        discount = c.discount * ~imagined.ended
+        return lambda_returns(imagined.reward, discount, mixed_in, value[-1], c.trace)
+
+    def _slow_target(self, slow_critic: Params, imagined: Imagined) -> Array:
+        def value(features: Array) -> Array:
+            params = self.compute.cast(slow_critic)
+            return two_hot.mean(_apply(self.critic, params, features))
+
+        if self.config.slow_target == "value":
+            return value(imagined.features[:-1])
+        return self._returns(imagined, value(imagined.features))
+
+    def _percentiles(self, returns: Array) -> Array:
+        if self.config.percentiles == "linear":
+            return jnp.percentile(returns, jnp.array(_PERCENTILES))
+        ranks = [max(1, returns.size * each // 100) for each in _PERCENTILES]
+        return jnp.sort(returns.ravel(), stable=False)[jnp.array(ranks) - 1]
+
     @property
     def _optimiser(self) -> optax.GradientTransformation:
+        if self.config.joint_clip:
+            return adam(self.config)
         each = {name: adam(self.config) for name in _NETWORKS}
         return optax.partition(each, {name: name for name in _NETWORKS})  # type: ignore[arg-type]
 
@@ -132,6 +150,18 @@ class ActorCritic:
             optimisers=learner.optimisers | {"actor_critic": optimiser},
             statistics=learner.statistics | {"actor_critic": statistics},
         )
+
+
+def reinforce(
+    log_p: Float[Array, "H B A"],
+    action: Int[Array, "H B"],
+    advantage: Float[Array, "H B"],
+    entropy_bonus: float,
+) -> tuple[Float[Array, "H B"], Float[Array, "H B"]]:
+    """Each step's policy loss, and the policy's entropy there."""
+    taken = (log_p * jax.nn.one_hot(action, log_p.shape[-1])).sum(-1)
+    entropy = categorical.entropy(log_p)
+    return -(taken * advantage + entropy_bonus * entropy), entropy
 
 
 def _apply(head: Head, params: Params, features: Array) -> Any:

@@ -34,11 +34,16 @@ class Phase(NamedTuple):
 
     name: str
     sample: Callable[[Replay, PRNGKeyArray], Any]  # A batch, on the leading axis.
-    update: Callable[[Learner, Any], tuple[Learner, Metrics]]
+    update: Callable[..., tuple[Learner, Metrics]]  # Of the learner and a batch.
     start: int  # Not in this many first steps,
     rows_needed: int  # nor before replay has this many members in a row (up to 128).
     every: int = 1  # Then at the multiples of this,
     repeats: int = 1  # this many times.
+    # Runs before the repeats, on the weights, the replay and its number of rows.
+    # `sample` then draws from the replay that it returns.
+    prepare: Callable[[Params, Replay, Int[Array, ""]], Replay] | None = None
+    # Further arguments of `update`: arrays to be neither compiled in nor saved.
+    constants: Callable[[], tuple[Any, ...]] = tuple
 
 
 class Agent(Protocol):

@@ -1,5 +1,6 @@
 """Adam after a global-norm clip, which every agent trains with."""
 
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import optax
@@ -18,10 +19,18 @@ class AdamSettings(Protocol):
     def clip_norm(self) -> float: ...
 
 
-def adam(settings: AdamSettings) -> optax.GradientTransformation:
+def adam(
+    settings: AdamSettings,
+    weight_decay: float = 0.0,
+    decayed: Callable[[Any], Any] | None = None,
+) -> optax.GradientTransformation:
+    """`decayed` marks the parameters that decoupled weight decay applies to."""
+    rate, epsilon = settings.learning_rate, settings.adam_epsilon
     return optax.chain(
         optax.clip_by_global_norm(settings.clip_norm),
-        optax.adam(settings.learning_rate, eps=settings.adam_epsilon),
+        optax.adamw(rate, eps=epsilon, weight_decay=weight_decay, mask=decayed)
+        if weight_decay
+        else optax.adam(rate, eps=epsilon),
     )
 
 

@@ -28,7 +28,7 @@ class State(NamedTuple):
 
     @property
     def features(self) -> Array:
-        return jnp.concatenate([self.h, self.z], -1)
+        return jnp.concatenate([self.h.astype(self.z.dtype), self.z], -1)
 
 
 class Observed(NamedTuple):
@@ -133,6 +133,9 @@ class Dreamer:
         states, _ = self._observe_window(params, frames, actions, key)
         return jax.tree.map(lambda x: x[-1], states)
 
+    def with_room(self, state: State, horizon: int) -> State:
+        return state
+
     def noise(self, key: PRNGKeyArray, horizon: int, batch: int) -> Array:
         c = self.config
         shape = (horizon, batch, c.variables, c.classes)
@@ -153,6 +156,10 @@ class Dreamer:
             reward=two_hot.mean(self._apply(params, "reward", latent.features)),
             ended=self._apply(params, "continue", latent.features)[..., 0] <= 0,
         )
+
+    def prior_entropy(self, params: Params, latent: State) -> Array:
+        logits, mix = self._apply(params, "prior", latent.h), self.config.uniform_mix
+        return categorical.entropy(categorical.log_probs(logits, mix)).sum(-1)
 
     def nll(
         self, params: Params, frames: Frames, actions: Actions, key: PRNGKeyArray

@@ -7,8 +7,14 @@ from wmaudit.models.stored import build_model
 from wmaudit.nets.compute import Compute
 from wmaudit.training.agent import Agent
 from wmaudit.training.agents.dreamer import DreamerAgent
+from wmaudit.training.agents.iris import IrisAgent
+from wmaudit.training.agents.storm import StormAgent
 
-_AGENTS: dict[str, Callable[..., Agent]] = {"dreamer": DreamerAgent}
+_AGENTS: dict[str, Callable[..., Agent]] = {
+    "dreamer": DreamerAgent,
+    "storm": StormAgent,
+    "iris": IrisAgent,
+}
 
 
 def build_agent(config: RunConfig, num_actions: int, runs: int = 1) -> Agent:
