@@ -48,7 +48,7 @@ class Compute:
         return jax.tree.map(lambda x: x.astype(self.dtype) if x.ndim > 1 else x, params)
 
 
-@jax.custom_vjp
+@jax.custom_jvp
 def wide_matmul(x: Array, kernel: Array) -> Array:
     """A product that keeps its float32 sums, for logits.
 
@@ -57,14 +57,22 @@ def wide_matmul(x: Array, kernel: Array) -> Array:
     return jnp.matmul(x, kernel, preferred_element_type=jnp.float32)
 
 
-def _wide_forward(x: Array, kernel: Array) -> tuple[Array, tuple[Array, Array]]:
-    return wide_matmul(x, kernel), (x, kernel)
+@wide_matmul.defjvp
+def _narrow_change(
+    primals: tuple[Array, Array], tangents: tuple[Array, Array]
+) -> tuple[Array, Array]:
+    # Under `vmap`, a custom VJP would form the kernel's gradient once for each row.
+    (x, kernel), (x_change, kernel_change) = primals, tangents
+    change = x_change @ kernel + x @ kernel_change
+    return wide_matmul(x, kernel), change.astype(jnp.float32)
 
 
-def _wide_backward(saved: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
-    x, kernel = saved
-    gradient = gradient.astype(x.dtype)
-    return gradient @ kernel.T, jnp.einsum("...i,...o->io", x, gradient)
+@jax.custom_vjp
+def stored_gradient(x: Array) -> Array:
+    """The identity. Its gradient is computed once, not in each kernel that reads it."""
+    return x
 
 
-wide_matmul.defvjp(_wide_forward, _wide_backward)
+stored_gradient.defvjp(
+    lambda x: (x, None), lambda _, gradient: (jax.lax.optimization_barrier(gradient),)
+)

@@ -39,7 +39,7 @@ class Doubling(nn.Module):
 
 def halve(x: Float[Array, "N H W C"], kernel: Float[Array, "4 4 C D"]) -> Array:
     n, height, width, channels = x.shape
-    if not _by_cells(channels):
+    if channels >= _ALIGNED and jax.default_backend() != "cpu":
         return jax.lax.conv_general_dilated(
             x, kernel, (2, 2), "SAME", dimension_numbers=_LAYOUT
         )
@@ -52,30 +52,39 @@ def halve(x: Float[Array, "N H W C"], kernel: Float[Array, "4 4 C D"]) -> Array:
 
 def double(x: Float[Array, "N H W C"], kernel: Float[Array, "4 4 C D"]) -> Array:
     """As `jax.lax.conv_transpose`."""
-    n, height, width, channels = x.shape
-    outputs = kernel.shape[-1]
-    if not _by_cells(outputs):
-        return jax.lax.conv_transpose(
-            x, kernel, (2, 2), "SAME", dimension_numbers=_LAYOUT
-        )
-    kernel = kernel.reshape(2, 2, 2, 2, channels, outputs)[:, ::-1, :, ::-1]
-    kernel = kernel.transpose(0, 2, 4, 1, 3, 5).reshape(2, 2, channels, -1)
-    cells = _convolve_cells(jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0))), kernel)
-    cells = cells.reshape(n, height + 1, width + 1, 2, 2 * outputs).swapaxes(2, 3)
-    return cells.reshape(n, 2 * height + 2, 2 * width + 2, outputs)[:, 1:-1, 1:-1]
+    return _unhalve(x, kernel[::-1, ::-1].swapaxes(2, 3))
 
 
-def _by_cells(pixel_channels: int) -> bool:
-    return pixel_channels < _ALIGNED or jax.default_backend() == "cpu"
+@jax.custom_vjp
+def _unhalve(x: Array, kernel: Array) -> Array:
+    """The adjoint of `halve`.
+
+    Written so, it and its gradients are the three forms that cuDNN has kernels for.
+    XLA runs `conv_transpose` and its gradients on zero-stuffed inputs, far more slowly.
+    """
+    n, height, width, _ = x.shape
+    large = jax.ShapeDtypeStruct((n, 2 * height, 2 * width, kernel.shape[2]), x.dtype)
+    return jax.linear_transpose(lambda y: halve(y, kernel), large)(x)[0]
+
+
+def _unhalve_backward(
+    saved: tuple[Array, Array], gradient: Array
+) -> tuple[Array, Array]:
+    x, kernel = saved
+    to_x, pull_back = jax.vjp(lambda kernel: halve(gradient, kernel), kernel)
+    return to_x, pull_back(x)[0]
+
+
+_unhalve.defvjp(lambda x, kernel: (_unhalve(x, kernel), (x, kernel)), _unhalve_backward)
 
 
 def _convolve_cells(x: Array, kernel: Float[Array, "2 2 C D"]) -> Array:
     if jax.default_backend() == "cpu":
         corners = [x[:, :-1, :-1], x[:, :-1, 1:], x[:, 1:, :-1], x[:, 1:, 1:]]
         return jnp.concatenate(corners, -1) @ kernel.reshape(-1, kernel.shape[-1])
-    inputs, outputs = kernel.shape[2:]
-    x = jnp.pad(x, ((0, 0),) * 3 + ((0, -inputs % _ALIGNED),))
-    padding = ((0, 0), (0, 0), (0, -inputs % _ALIGNED), (0, -outputs % _ALIGNED))
+    extra = (0, -x.shape[-1] % _ALIGNED)
+    x = jnp.pad(x, ((0, 0), (0, 0), (0, 0), extra))
+    kernel = jnp.pad(kernel, ((0, 0), (0, 0), extra, (0, 0)))
     return jax.lax.conv_general_dilated(
-        x, jnp.pad(kernel, padding), (1, 1), "VALID", dimension_numbers=_LAYOUT
-    )[..., :outputs]
+        x, kernel, (1, 1), "VALID", dimension_numbers=_LAYOUT
+    )

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax.nn.initializers import Initializer, variance_scaling
 from jaxtyping import Array, Float
 
+from wmaudit.nets.compute import stored_gradient
 from wmaudit.nets.convolution import Doubling, Halving
 from wmaudit.nets.layers import Linear, Norm, Style
 
@@ -59,8 +60,10 @@ class Decoder(nn.Module):
             x = Doubling(channels, STYLE.hidden_init, name=f"conv{index}")(x)
             x = _norm_and_activate(x, f"norm{index}")
         x = Doubling(3, STYLE.output_init, name="out")(x)
-        x = x + self.param("out_bias", nn.initializers.zeros, (3,)) + 0.5
-        return x.reshape(*features.shape[:-1], *x.shape[1:])
+        shape, bias = x.shape[1:], self.param("out_bias", nn.initializers.zeros, (3,))
+        # Added to whole frames: a GPU is slow to sum a gradient into three columns.
+        x = x.reshape(len(x), -1) + jnp.tile(bias + 0.5, shape[0] * shape[1])
+        return x.reshape(*features.shape[:-1], *shape)
 
 
 class Cell(nn.Module):
@@ -77,7 +80,7 @@ class Cell(nn.Module):
         x = Norm(STYLE.norm_epsilon, name="gates_norm")(
             gates(jnp.concat([h, x], axis=-1))
         )
-        reset, candidate, update = jnp.split(x, 3, -1)
+        reset, candidate, update = jnp.split(stored_gradient(x), 3, -1)
         update = jax.nn.sigmoid(update - 1)
         return update * jnp.tanh(jax.nn.sigmoid(reset) * candidate) + (1 - update) * h
 
