@@ -18,7 +18,10 @@ def run(main: Callable[[], None]) -> None:
     def guarded(argv: list[str]) -> None:
         if len(argv) > 1:
             sys.exit(f"Unexpected argument {argv[1]!r}. Write flags as --name=value.")
-        logging.set_verbosity(logging.ERROR)
+        # Orbax logs a traceback beside every error that it raises, and its abandoned
+        # reads and writes each print another.
+        logging.set_verbosity(logging.FATAL)
+        sys.unraisablehook = lambda _: None
         try:
             main()
         except UserError as error:

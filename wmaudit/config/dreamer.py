@@ -5,6 +5,7 @@ import dataclasses
 from wmaudit.config.actor_critic import ActorCriticConfig
 from wmaudit.config.fields import Settings, Value, setting
 from wmaudit.config.run import RunConfig
+from wmaudit.errors import UserError
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -35,6 +36,14 @@ class DreamerRun(RunConfig):
     actor_critic: ActorCriticConfig = dataclasses.field(
         default_factory=ActorCriticConfig
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.protocol.keep_final_frame:
+            raise UserError(
+                "dreamer learns a reward from the frame that it arrives with. "
+                "Leave out --noprotocol.keep_final_frame."
+            )
 
 
 PRESETS: dict[str, dict[str, Value]] = {

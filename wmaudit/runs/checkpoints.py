@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 import shutil
 import zlib
 from collections.abc import Mapping
@@ -69,8 +70,9 @@ def _save_arrays(path: Path, arrays: dict[str, Any]) -> None:
     try:
         ocp.save_checkpointables(path.absolute(), arrays)
     except ValueError as error:  # How TensorStore reports a failed write.
-        cause = str(error).partition(" [source locations")[0].rpartition("[OS error")[2]
-        raise OSError(cause.strip(" ]")[:200]) from error
+        if not (code := re.search(r"os_error_code='(\d+)'", str(error))):
+            raise
+        raise OSError(os.strerror(int(code[1]))) from error
 
 
 def _named_leaves(tree: Any) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from wmaudit.runs.checkpoints import load_part
 from wmaudit.runs.folder import Run
 from wmaudit.training.agent import Agent, Seen
 from wmaudit.training.agents.registry import build_agent
+from wmaudit.training.programs import state_shapes
 
 _SHRINK = (
     5  # The batch drops its finished games when so few are left: one in this many.
@@ -23,7 +24,7 @@ _SHRINK = (
 
 def load_agent(run: Run) -> tuple[Agent, Params]:
     agent = build_agent(run.config, run.num_actions)
-    like = jax.eval_shape(agent.init, jax.random.PRNGKey(0)).params
+    like = state_shapes(agent).learner.params
     return agent, jax.device_put(load_part(run.saved(), "params", like))
 
 

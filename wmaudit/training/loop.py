@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import jax
@@ -16,7 +17,13 @@ from wmaudit.runs.folder import Run
 from wmaudit.runs.metrics import Line
 from wmaudit.runs.progress import Progress
 from wmaudit.training.agent import Agent, Metrics, Phase
-from wmaudit.training.programs import Programs, TrainState
+from wmaudit.training.programs import (
+    TrainState,
+    add_rows,
+    compile_act,
+    compile_update,
+    state_shapes,
+)
 from wmaudit.training.trainee import Trainee, ledger_of
 
 
@@ -53,11 +60,9 @@ class Loop(contextlib.AbstractContextManager):
 
     def __init__(self, agent: Agent, runs: Sequence[Run], games: GameFactory) -> None:
         self._agent, self._config = agent, runs[0].config
-        self._programs = Programs(agent, len(runs))
-        self._schedule = list(
-            zip(agent.phases, phase_starts(agent, runs[0]), strict=True)
-        )
         self._last_step = last_step(agent, runs[0])
+        starts = zip(agent.phases, phase_starts(agent, runs[0]), strict=True)
+        self._schedule = [item for item in starts if item[1] < self._last_step]
         progress = runs[0].progress()
         self.step, self._played, self._idle = (
             progress.step,
@@ -66,19 +71,32 @@ class Loop(contextlib.AbstractContextManager):
         )
         self._updates = 0
         self.trainees = [Trainee(run, games) for run in runs]
+
+        @jax.jit
+        def empty_replay() -> replays.Replay:
+            rows = replays.empty(self._config.steps, self._config.protocol.frame_size)
+            return jax.tree.map(lambda x: jnp.stack([x] * len(runs)), rows)
+
+        shapes = empty_replay.eval_shape()
+        state_shapes(agent)  # Traced once, before two threads both need it.
+        self._compiler = ThreadPoolExecutor(1)
+        self._compiled = self._compiler.submit(
+            lambda: {
+                phase.name: compile_update(agent, phase, shapes)
+                for phase, _ in self._schedule
+            }
+        )
         self.state: TrainState = jax.device_put(
             _stack([jax.device_get(trainee.state(agent)) for trainee in self.trainees])
         )
-        size = self._config.protocol.frame_size
-        self.replay = jax.vmap(lambda _: replays.empty(self._config.steps, size))(
-            jnp.arange(len(runs))
-        )
+        self.replay = empty_replay()
         self._admitted = 0
         stored = [trainee.stored_rows() for trainee in self.trainees]
         for admitted in zip(*stored, strict=True):
             self._add(admitted)
 
     def __exit__(self, *exception: object) -> None:
+        self._compiler.shutdown(wait=False)
         for trainee in self.trainees:
             trainee.metrics.close()
 
@@ -105,7 +123,7 @@ class Loop(contextlib.AbstractContextManager):
         if playing:
             self._act()
         due = [
-            (phase, self._update(phase))
+            (phase, self.update(phase))
             for phase, start in self._schedule
             if self.step > start and self.step % phase.every == 0
         ]
@@ -127,7 +145,7 @@ class Loop(contextlib.AbstractContextManager):
 
     def _act(self) -> None:
         players = [trainee.player for trainee in self.trainees]
-        acting = self._programs.act(
+        acting = compile_act(self._agent, len(players))(
             self.state.learner.params,
             self.state.acting,
             np.stack([player.frame for player in players]),
@@ -137,12 +155,16 @@ class Loop(contextlib.AbstractContextManager):
         acting.action.copy_to_host_async()
         self.state = self.state._replace(acting=acting)
 
-    def _update(self, phase: Phase) -> Metrics:
-        sample, update = self._programs.updates[phase.name]
+    def update(self, phase: Phase) -> Metrics:
+        """Queues a phase's updates. The metrics are the last one's."""
+        prepare, sample, update = self._compiled.result()[phase.name]
         learner, acting, key = self.state
+        replay = self.replay
+        if prepare:
+            replay = prepare(learner.params, replay, np.int32(self._admitted))
         for _ in range(phase.repeats):
-            key, batch = sample(self.replay, key)
-            learner, metrics = update(learner, batch)
+            key, batch = sample(replay, key)
+            learner, metrics = update(learner, batch, *phase.constants())
         self.state = TrainState(learner, acting, key)
         self._updates += phase.repeats
         return metrics
@@ -159,7 +181,7 @@ class Loop(contextlib.AbstractContextManager):
 
     def _add(self, admitted: Sequence[Admitted]) -> None:
         start = np.int32(self._admitted)
-        self.replay = self._programs.add(self.replay, _stack(admitted), start)
+        self.replay = add_rows(self.replay, _stack(admitted), start)
         self._admitted += len(admitted[0].streak)
 
     def _log(self, metrics: dict[str, np.ndarray]) -> None:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Int, PRNGKeyArray, UInt8
 
 from wmaudit.data import replay as replays
@@ -29,10 +30,14 @@ class TrainState(NamedTuple):
 
 
 class Update(NamedTuple):
+    """A phase's functions, compiled."""
+
+    prepare: Callable[[Params, Replay, np.int32], Replay] | None
     sample: Callable[[Replay, PRNGKeyArray], tuple[PRNGKeyArray, Any]]
-    update: Callable[[Learner, Any], tuple[Learner, Metrics]]
+    update: Callable[..., tuple[Learner, Metrics]]  # Takes `Phase.constants` last.
 
 
+@functools.partial(jax.jit, static_argnums=0)
 def initial_state(agent: Agent, seed: Int[Array, ""]) -> TrainState:
     """Of one run, without the leading axis."""
     keys = jax.random.split(jax.random.PRNGKey(seed), 3)
@@ -40,19 +45,34 @@ def initial_state(agent: Agent, seed: Int[Array, ""]) -> TrainState:
     return TrainState(agent.init(keys[0]), acting, keys[2])
 
 
-class Programs:
-    def __init__(self, agent: Agent, runs: int) -> None:
-        def compiled(function: Callable[..., Any], *donated: int) -> Any:
-            return jax.jit(_over_runs(function, runs), donate_argnums=donated)
+def state_shapes(agent: Agent) -> TrainState:
+    return initial_state.eval_shape(agent, np.int32(0))
 
-        self.act = compiled(functools.partial(_act, agent))
-        self.updates = {
-            phase.name: Update(
-                compiled(functools.partial(_sample, phase)), compiled(phase.update, 0)
-            )
-            for phase in agent.phases
-        }
-        self.add = jax.jit(jax.vmap(replays.add, (0, 0, None)), donate_argnums=0)
+
+@functools.cache
+def compile_act(agent: Agent, runs: int) -> Callable[..., Acting]:
+    return jax.jit(_over_runs(functools.partial(_act, agent), runs))
+
+
+def compile_update(agent: Agent, phase: Phase, replay: Replay) -> Update:
+    """Needs only the shapes of `replay`, so it can run while the first steps are played."""
+    runs = len(replay.streak)
+    learner, _, key = jax.tree.map(
+        lambda x: jax.ShapeDtypeStruct((runs, *x.shape), x.dtype), state_shapes(agent)
+    )
+    prepare = None
+    if phase.prepare:
+        preparing = jax.jit(_sharing_the_rest(phase.prepare, runs))
+        prepare = preparing.lower(learner.params, replay, np.int32(0)).compile()
+        replay = prepare.out_info
+    sampling = jax.jit(_over_runs(functools.partial(_sample, phase), runs))
+    sample = sampling.lower(replay, key).compile()
+    updating = jax.jit(_sharing_the_rest(phase.update, runs), donate_argnums=0)
+    update = updating.lower(learner, sample.out_info[1], *phase.constants()).compile()
+    return Update(prepare, sample, update)
+
+
+add_rows = jax.jit(jax.vmap(replays.add, (0, 0, None)), donate_argnums=0)
 
 
 def _over_runs(function: Callable[..., Any], runs: int) -> Callable[..., Any]:
@@ -64,6 +84,15 @@ def _over_runs(function: Callable[..., Any], runs: int) -> Callable[..., Any]:
         return jax.tree.map(lambda x: x[None], result)
 
     return alone
+
+
+def _sharing_the_rest(function: Callable[..., Any], runs: int) -> Callable[..., Any]:
+    """Only the first two arguments have an axis of runs."""
+
+    def shared(first: Any, second: Any, *rest: Any) -> Any:
+        return _over_runs(lambda *own: function(*own, *rest), runs)(first, second)
+
+    return shared
 
 
 def _act(

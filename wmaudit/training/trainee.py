@@ -2,9 +2,9 @@
 
 import dataclasses
 from collections.abc import Iterator
+from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from wmaudit.data.canaries import choose_canaries
@@ -20,9 +20,7 @@ from wmaudit.runs.folder import Run
 from wmaudit.runs.metrics_writer import MetricsWriter
 from wmaudit.runs.progress import Progress
 from wmaudit.training.agent import Agent
-from wmaudit.training.programs import TrainState, initial_state
-
-_initial_state = jax.jit(initial_state, static_argnums=0)
+from wmaudit.training.programs import TrainState, initial_state, state_shapes
 
 
 def ledger_of(run: Run) -> Ledger:
@@ -47,10 +45,9 @@ class Trainee:
 
     def state(self, agent: Agent) -> TrainState:
         """As of the checkpoint."""
-        seed = jnp.int32(self.run.config.seed)
         if not self.run.checkpoint:
-            return _initial_state(agent, seed)
-        like = _parts(jax.eval_shape(lambda: initial_state(agent, seed)))
+            return initial_state(agent, np.int32(self.run.config.seed))
+        like = checkpoint_parts(state_shapes(agent))
         params, rest = (load_part(self.run.checkpoint, *part) for part in like.items())
         return rest._replace(learner=rest.learner._replace(params=params))
 
@@ -83,7 +80,7 @@ class Trainee:
         progress = dataclasses.replace(
             progress, metrics_bytes=self.metrics.size, player=self.player.snapshot()
         )
-        checkpoint = save_checkpoint(path, _parts(state), progress)
+        checkpoint = save_checkpoint(path, checkpoint_parts(state), progress)
         self.run = dataclasses.replace(self.run, checkpoint=checkpoint)
 
     def _check_finite(self, name: str, value: float | np.ndarray, step: int) -> None:
@@ -95,7 +92,7 @@ class Trainee:
             )
 
 
-def _parts(state: TrainState) -> dict:
+def checkpoint_parts(state: TrainState) -> dict[str, Any]:
     """The weights apart from the rest, since audits and evaluations read them alone."""
     rest = state._replace(learner=state.learner._replace(params={}))
     return {"params": state.learner.params, "training": rest}

@@ -1,0 +1,31 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# JAX's CUDA build, where there is an NVIDIA GPU.
+EXTRAS := dev$(shell nvidia-smi -L 2>/dev/null | grep -q GPU && echo ,cuda)
+INSTALLED := $(VENV)/.installed-$(EXTRAS)
+DEMO := runs/dreamer-krull-seed0-demo
+
+.PHONY: install demo lint test test-slow
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS)]'
+	touch $@
+
+demo: install
+	$(BIN)/python -m experiments.train --game=krull --preset=demo --run=$(DEMO)
+	$(BIN)/python -m experiments.mia --run=$(DEMO)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test: lint
+	$(BIN)/pytest --quiet --numprocesses=auto --maxprocesses=4 --dist=loadfile
+
+test-slow: install
+	$(BIN)/pytest --quiet -m slow

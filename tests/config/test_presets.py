@@ -1,0 +1,55 @@
+import math
+
+import pytest
+
+from wmaudit.config.presets import make_config, run_name
+from wmaudit.errors import UserError
+
+
+@pytest.mark.parametrize(
+    ("settings", "name"),
+    [
+        ({}, "dreamer-krull-seed0"),
+        ({"steps": 7, "evaluation_episodes": 1, "holdout": 0.1}, "dreamer-krull-seed0"),
+        ({"preset": "demo", "seed": 3}, "dreamer-krull-seed3-demo"),
+        ({"holdout": 0.0, "lp": False}, "dreamer-krull-seed0-holdout=0-nolp"),
+        ({"linear_prior.window": 4}, "dreamer-krull-seed0-linear_prior.window=4"),
+    ],
+)
+def test_a_folder_is_named_after_what_differs_from_the_preset(settings, name):
+    assert run_name(make_config({"game": "Krull", **settings})) == name
+
+
+def test_a_name_with_very_many_settings_fits_a_file_system_and_stays_unique():
+    flat = make_config({"game": "krull"}).flat()
+    many = {k: v / 2 for k, v in flat.items() if isinstance(v, float) and v}
+    names = {
+        run_name(make_config({"game": "krull", **many, "actor_critic.clip_norm": norm}))
+        for norm in (1.0, 2.0)
+    }
+    assert len(names) == 2
+    assert max(map(len, names)) < 255
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"holdout": 1.0}, "holdout must be from 0 to 0.9"),
+        ({"holdout": math.nan}, "holdout must be"),
+        ({"steps": 0}, "steps must be from 1"),
+        ({"steps": 1.5}, "steps must be of type int"),
+        ({"seed": -1}, "seed must be"),
+        ({"preset": "tiny"}, "one of full, demo, smoke"),
+        ({"agent": "ppo"}, "one of dreamer"),
+        ({"model.learning_rate": math.inf}, "model.learning_rate must be"),
+        ({"linear_prior.window": 0}, "linear_prior.window must be at least 1"),
+        ({"protocol.frame_size": 84}, "power of two"),
+        ({"protocol.keep_final_frame": False}, "learns a reward"),
+        ({"model.colour": 1}, "no setting model.colour"),
+        ({"canaries": 2, "holdout": 0.0}, "Canaries need"),
+        ({"game": ""}, "--game=krull"),
+    ],
+)
+def test_a_bad_setting_is_named(settings, message):
+    with pytest.raises(UserError, match=message):
+        make_config({"game": "krull", **settings})

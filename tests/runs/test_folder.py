@@ -1,0 +1,73 @@
+import json
+
+import pytest
+
+from wmaudit.config.presets import make_config
+from wmaudit.errors import UserError
+from wmaudit.runs.folder import claim_run, newest_run, open_run
+
+
+def claim(path, **settings):
+    with claim_run(path, make_config({"game": "krull", **settings}), 18) as run:
+        return run
+
+
+def test_every_setting_comes_back_from_the_folder(tmp_path):
+    settings = {"seed": 5, "model.width": 7, "protocol.sticky": 0.25, "lp": False}
+    claim(tmp_path, **settings)
+    assert open_run(tmp_path).config == make_config({"game": "krull", **settings})
+    stored = json.loads((tmp_path / "config.json").read_text())
+    assert stored["format_version"] == 1
+    assert "jax" in stored["versions"]
+
+
+def test_only_more_steps_may_change(tmp_path):
+    claim(tmp_path, steps=10)
+    assert claim(tmp_path, steps=20).config.steps == 20
+    for settings, flag in [
+        ({"steps": 10}, "--steps=20"),
+        ({"steps": 20, "lp": False}, "--lp"),
+        ({"steps": 30, "model.width": 3}, "--model.width=512"),
+        ({"preset": "demo"}, "--preset=full"),
+    ]:
+        with pytest.raises(UserError, match=f"was trained with .*{flag}"):
+            claim(tmp_path, **settings)
+    assert open_run(tmp_path).config.steps == 20
+
+
+def test_a_second_trainer_is_refused(tmp_path):
+    config = make_config({"game": "krull"})
+    with (
+        claim_run(tmp_path, config, 18),
+        pytest.raises(UserError, match="Another process"),
+    ):
+        claim(tmp_path)
+
+
+def test_a_folder_of_other_files_is_left_alone(tmp_path):
+    (tmp_path / "metrics.jsonl").write_text("mine")
+    with pytest.raises(UserError, match="holds files but no run"):
+        claim(tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["metrics.jsonl"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"seed": 0', '"seed": ', "config.json is missing or damaged"),
+        ('"seed": 0', '"seed": "0"', "config.json is damaged: seed must be"),
+        ('"format_version": 1', '"format_version": 9', "Upgrade wmaudit"),
+    ],
+)
+def test_a_damaged_config_is_named(tmp_path, old, new, message):
+    claim(tmp_path)
+    file = tmp_path / "config.json"
+    file.write_text(file.read_text().replace(old, new))
+    with pytest.raises(UserError, match=message):
+        open_run(tmp_path)
+
+
+def test_a_run_without_a_checkpoint_is_not_the_newest(tmp_path):
+    claim(tmp_path / "untrained")
+    with pytest.raises(UserError, match="no trained run"):
+        newest_run(tmp_path)

@@ -1,0 +1,41 @@
+"""Imports point one way."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+PACKAGE = Path(__file__).parents[1] / "wmaudit"
+# A part may import those on the lines above its own.
+LAYERS = [
+    {"errors"},
+    {"files"},
+    {"config", "data"},
+    {"nets", "runs"},
+    {"models"},
+    {"audit", "training"},
+    {"dreams"},
+    {"report"},
+    {"api"},
+    {"benchmark"},
+]
+LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
+
+
+def imports(file):
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+@pytest.mark.parametrize("part", sorted(path.stem for path in PACKAGE.glob("[a-z]*")))
+def test_a_part_imports_only_those_below_it(part):
+    for file in [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]:
+        for name in imports(file):
+            top, _, rest = name.partition(".")
+            assert top not in ("experiments", "launch", "absl"), (file, name)
+            other = rest.partition(".")[0]
+            if top == "wmaudit" and not {part, other} <= {"config", "data"}:
+                assert other == part or LEVEL[other] < LEVEL[part], (file, name)
