@@ -5,10 +5,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from wmaudit.nets.alignment import aligned
 from wmaudit.nets.convolution import double
 from wmaudit.nets.layers import TORCH_STYLE
-
-_ALIGNED = 8  # Channels that a GPU's 16-bit kernels want a multiple of.
 
 
 class Conv(nn.Module):
@@ -37,16 +36,15 @@ def convolve(x: Array, kernel: Array, bias: Array, scale: float = 1) -> Array:
         taps = taps[1:] + taps[:-1]
         y = double(x, (taps[:, 1:] + taps[:, :-1]).astype(x.dtype))
     else:
-        inputs, outputs = kernel.shape[2:]
-        aligned = _ALIGNED if x.dtype.itemsize == 2 else 1
-        more_in, more_out = (0, -inputs % aligned), (0, -outputs % aligned)
+        if x.dtype.itemsize == 2:
+            x, kernel = aligned(x, 3), aligned(kernel, 2, 3)
         y = jax.lax.conv_general_dilated(
-            jnp.pad(x, ((0, 0), (0, 0), (0, 0), more_in)),
-            jnp.pad(kernel, ((0, 0), (0, 0), more_in, more_out)),
+            x,
+            kernel,
             (round(1 / scale),) * 2,
             "SAME",
             dimension_numbers=("NHWC", "HWIO", "NHWC"),
-        )[..., :outputs]
+        )[..., : len(bias)]
     # In float32, so that the bias's gradient is summed in float32.
     return (y.astype(jnp.float32) + bias).astype(x.dtype)
 

@@ -78,7 +78,7 @@ class Transformer(nn.Module):
 
         Dropout needs a `key`. A token sees no position before its `earliest`.
         """
-        length, width = x.shape[1:]
+        batch, length, width = x.shape
         table = self.param("positions", self.position_init, (self.positions, width))
         start = 0 if cache is None else cache.filled
         x = x.astype(jnp.float32) + jax.lax.dynamic_slice_in_dim(table, start, length)
@@ -90,6 +90,8 @@ class Transformer(nn.Module):
         if key is not None:
             keys = jax.random.split(key, (self.layers + 1, 3))
 
+        # A token to a row: given three axes, XLA transposes them around every product.
+        x = x.reshape(-1, width)
         norm = Norm(self.style.norm_epsilon, name="norm")
         x = dropout(x, self.dropout, keys[-1][0]) if self.pre_norm else norm(x)
         stored = []
@@ -107,7 +109,8 @@ class Transformer(nn.Module):
             x, after = block(x, before, start, visible, keys[index])
             stored.append(after)
         x = norm(x) if self.pre_norm else x
-        return x, Cache(tuple(stored), jnp.int32(start + length))
+        cache = Cache(tuple(stored), jnp.int32(start + length))
+        return x.reshape(batch, length, width), cache
 
 
 class _Block(nn.Module):
@@ -122,7 +125,7 @@ class _Block(nn.Module):
     def __call__(
         self, x: Array, stored: Array | None, start: Any, visible: Array, keys: Any
     ) -> tuple[Array, Array]:
-        batch, length, width = x.shape
+        length, width = visible.shape[-2], x.shape[-1]
         pre, style = self.pre_norm, self.style
 
         def linear(x: Array, outputs: int, name: str, biased: bool = True) -> Array:
@@ -136,7 +139,8 @@ class _Block(nn.Module):
         norm = Norm(style.norm_epsilon, name="attention_norm")
         parts = linear(norm(x) if pre else x, 3 * width, "query_key_value", pre)
         parts = parts.astype(self.dtype)
-        parts = parts.reshape(batch, length, 3, self.heads, -1).transpose(0, 2, 3, 1, 4)
+        parts = parts.reshape(-1, length, 3, self.heads, width // self.heads)
+        parts = parts.transpose(0, 2, 3, 1, 4)
         stored = parts[:, 1:] if stored is None else _write(stored, parts[:, 1:], start)
         mixed = attend(
             parts[:, 0], stored[:, 0], stored[:, 1], visible, self.dropout, keys[0]
