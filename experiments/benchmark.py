@@ -1,0 +1,103 @@
+"""Times training, evaluation and audits on this machine, as a table and as JSON.
+
+    python -m experiments.benchmark
+    python -m experiments.benchmark --agents=storm --cases=training --preset=full
+
+Each case runs in a process of its own, one at a time, from an empty compile cache.
+"""
+
+import os
+import platform
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from absl import flags
+
+from experiments import cli
+from wmaudit import files
+from wmaudit.config.presets import AGENTS, make_config
+from wmaudit.errors import UserError
+from wmaudit.runs.provenance import provenance
+
+CASES = ("start", "training", "seeds", "no_prior", "evaluation", "audit")
+
+_AGENTS = flags.DEFINE_list(
+    "agents", list(AGENTS), "Each is timed training; the first in the other cases too."
+)
+_CASES = flags.DEFINE_list("cases", list(CASES), "What to time.")
+_PRESET = flags.DEFINE_enum(
+    "preset", None, ["full", "demo", "smoke"], "By default full, or demo on a CPU."
+)
+_GAME = flags.DEFINE_string("game", "krull", "The game to play.")
+_SEEDS = flags.DEFINE_integer(
+    "together",
+    5,
+    "How many seeds the seeds case trains.",
+    lower_bound=2,
+    upper_bound=64,
+)
+_OUT = flags.DEFINE_string("out", "benchmark.json", "Where to write the figures.")
+
+
+def main() -> None:
+    for flag, known in ((_AGENTS, AGENTS), (_CASES, CASES)):
+        if not flag.value or not set(flag.value) <= set(known):
+            raise UserError(f"--{flag.name} takes some of {','.join(known)}.")
+    make_config({"game": _GAME.value})
+    out = Path(_OUT.value).expanduser()
+    with tempfile.TemporaryDirectory() as temporary:
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = f"{temporary}/cache"
+        machine = _in_new_process("device")
+        machine |= {"system": platform.platform(), "cpus": os.cpu_count()}
+        preset = _PRESET.value or ("demo" if machine["platform"] == "cpu" else "full")
+        print(f"{machine['device']}, {machine['cpus']} CPUs, {preset} preset")
+        record = {"machine": machine, **provenance(), "preset": preset}
+        record |= {"game": _GAME.value, "figures": {}}
+        for title, case, *arguments in _plan(preset):
+            figures = _in_new_process(case, Path(temporary), *arguments)
+            for name, value in figures.items():
+                print(f"{title:<22} {name:<42} {value:>10,.2f}", flush=True)
+            record["figures"][title] = figures
+            files.write_json(out, record)
+    print(f"Figures: {out}")
+
+
+def _plan(preset: str) -> Iterator[tuple[Any, ...]]:
+    """A title, a function of `wmaudit.benchmark.cases`, and its arguments."""
+    base = {"game": _GAME.value, "preset": preset}
+    configs = [make_config({**base, "agent": agent}) for agent in _AGENTS.value]
+    first, wanted = configs[0], _CASES.value
+    if "start" in wanted:
+        for cache in ("cold", "cached"):
+            yield f"{first.agent}, {cache}", "first_update", first, time.time()
+    if "training" in wanted:
+        for config in configs:
+            yield config.agent, "training", config, 1
+    if "seeds" in wanted:
+        yield f"{first.agent}, {_SEEDS.value} seeds", "training", first, _SEEDS.value
+    if "no_prior" in wanted and first.lp:
+        yield f"{first.agent} --nolp", "training", first.updated({"lp": False}), 1
+    if "evaluation" in wanted:
+        yield f"{first.agent}, evaluation", "evaluation", first
+    if "audit" in wanted:
+        yield f"{first.agent}, audit", "auditing", first
+
+
+def _in_new_process(case: str, *arguments: Any) -> Any:
+    import loky
+
+    with loky.ProcessPoolExecutor(max_workers=1) as pool:
+        return pool.submit(_call, case, *arguments).result()
+
+
+def _call(case: str, *arguments: Any) -> Any:
+    from wmaudit.benchmark import cases
+
+    return getattr(cases, case)(*arguments)
+
+
+if __name__ == "__main__":
+    cli.run(main)

@@ -1,0 +1,1 @@
+"""Times what users call."""
