@@ -126,7 +126,7 @@ class IrisAgent:
         logits = self.actor_critic.logits(params["actor_critic"], lstm)
         logits /= c.evaluation_temperature if evaluating else c.temperature
         noise = categorical.noise(
-            key, logits.shape, 0 if evaluating else c.random_actions
+            key, logits.shape, 0.0 if evaluating else c.random_actions
         )
         memory = Acting(lstm, frames, in_episode, memory.played + 1)
         return memory, jnp.argmax(logits + noise, -1)
