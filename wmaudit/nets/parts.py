@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
 from wmaudit.nets.compute import Compute, Params
+from wmaudit.nets.quick_keys import quick
 
 
 class Parts(NamedTuple):
@@ -18,7 +19,7 @@ class Parts(NamedTuple):
 
     def variables(self, key: PRNGKeyArray) -> dict[str, Any]:
         """Each network's Flax collections."""
-        keys = jax.random.split(key, len(self.networks))
+        keys = jax.random.split(quick(key), len(self.networks))
         return {
             name: module.init(key, *map(jnp.zeros, shapes))
             for key, (name, (module, *shapes)) in zip(
