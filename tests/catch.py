@@ -1,5 +1,8 @@
 """A tiny pixel game: which of three lanes is lit says which action pays."""
 
+import contextlib
+import copy
+
 import numpy as np
 
 from wmaudit.data.game import Outcome
@@ -31,6 +34,12 @@ class Catch:
 
     def restore(self, saved):
         pass
+
+    @contextlib.contextmanager
+    def detour(self):
+        before = copy.deepcopy(vars(self))
+        yield
+        vars(self).update(before)
 
     def _serve(self):
         self._lane = int(self._rng.integers(3))

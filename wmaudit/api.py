@@ -7,7 +7,7 @@ from typing import Any
 
 from wmaudit.audit import samples, stored_runs
 from wmaudit.audit.checked import CheckedModel
-from wmaudit.audit.folder import check_destination, replacing_audit
+from wmaudit.audit.folder import check_destination, replacing_results
 from wmaudit.audit.pipeline import Options, audit
 from wmaudit.audit.progress import Progress, silent
 from wmaudit.audit.records import write_records
@@ -101,7 +101,7 @@ def _destination(out: PathLike | None) -> Path | None:
 
 def _saved(result: AuditResult, folder: Path | None) -> AuditResult:
     if folder:
-        with replacing_audit(folder) as new:
+        with replacing_results(folder) as new:
             write_report(result, new)
             write_records(result, new)
     return result

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from wmaudit.audit.folder import check_destination, replacing_audit
+from wmaudit.audit.folder import check_destination, replacing_results
 from wmaudit.errors import UserError
 
 
@@ -23,7 +23,7 @@ def test_a_new_audit_replaces_the_old_one_and_nothing_else(tmp_path):
     write(tmp_path, "old", "stale.png")
     (tmp_path / "notes.txt").write_text("mine")
 
-    with replacing_audit(tmp_path) as new:
+    with replacing_results(tmp_path) as new:
         write(new, "new", "roc.png")
 
     assert contents(tmp_path) == {
@@ -48,7 +48,7 @@ def test_an_interrupt_at_any_move_leaves_the_old_audit_whole(
             raise KeyboardInterrupt
 
     monkeypatch.setattr(Path, "rename", interrupted)
-    with pytest.raises(KeyboardInterrupt), replacing_audit(tmp_path) as new:
+    with pytest.raises(KeyboardInterrupt), replacing_results(tmp_path) as new:
         write(new, "new", "roc.png")
 
     assert contents(tmp_path) == before
@@ -58,7 +58,7 @@ def test_a_full_disk_is_named_and_leaves_the_old_audit_whole(tmp_path):
     write(tmp_path, "old", "roc.png")
     before = contents(tmp_path)
 
-    with pytest.raises(UserError, match="No space"), replacing_audit(tmp_path) as new:
+    with pytest.raises(UserError, match="No space"), replacing_results(tmp_path) as new:
         write(new, "new", "roc.png")
         raise OSError(28, "No space left on device")
 

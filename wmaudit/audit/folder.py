@@ -1,30 +1,37 @@
-"""Replaces an audit's files together, and only once all the new ones are whole."""
+"""Replaces a command's files together, and only once all the new ones are whole."""
 
 import contextlib
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from wmaudit import files
 from wmaudit.errors import UserError
 
-_NAMES = ("figures", "scores.csv", "report.html", "audit.json")
+
+class Layout(NamedTuple):
+    owner: str  # As in "that is not an audit's".
+    names: tuple[str, ...]  # The last one marks a folder as holding these results.
 
 
-def check_destination(out: Path) -> None:
-    """Refuses, before any work is done, a folder that the audit could not go to."""
+AUDIT = Layout("an audit", ("figures", "scores.csv", "report.html", "audit.json"))
+
+
+def check_destination(out: Path, layout: Layout = AUDIT) -> None:
+    """Refuses, before any work is done, a folder that the results could not go to."""
     existing = next(path for path in (out, *out.absolute().parents) if path.exists())
     with files.writing(out), tempfile.TemporaryFile(dir=existing):
-        taken = [name for name in _NAMES if (out / name).exists()]
-    if taken and "audit.json" not in taken:
+        taken = [name for name in layout.names if (out / name).exists()]
+    if taken and layout.names[-1] not in taken:
         raise UserError(
-            f"{out} has a {taken[0]} that is not an audit's, and it would be replaced. "
-            "Name another folder."
+            f"{out} has a {taken[0]} that is not {layout.owner}'s, and it would be "
+            "replaced. Name another folder."
         )
 
 
 @contextlib.contextmanager
-def replacing_audit(out: Path) -> Iterator[Path]:
+def replacing_results(out: Path, layout: Layout = AUDIT) -> Iterator[Path]:
     """Yields an empty folder to write to. Whatever else is in `out` is left alone."""
     with files.writing(out):
         out.mkdir(parents=True, exist_ok=True)
@@ -33,8 +40,8 @@ def replacing_audit(out: Path) -> Iterator[Path]:
             new.mkdir()
             old.mkdir()
             yield new
-            moves = [(out / n, old / n) for n in _NAMES if (out / n).exists()]
-            moves += [(new / n, out / n) for n in _NAMES if (new / n).exists()]
+            moves = [(out / n, old / n) for n in layout.names if (out / n).exists()]
+            moves += [(new / n, out / n) for n in layout.names if (new / n).exists()]
             _move_all(moves)
 
 

@@ -1,5 +1,8 @@
 """Atari games on the Arcade Learning Environment, under a given protocol."""
 
+import contextlib
+from collections.abc import Iterator
+
 import ale_py
 import ale_py.roms
 import cv2
@@ -66,6 +69,16 @@ class Atari:
 
     def restore(self, saved: bytes) -> None:
         self._ale.restoreState(ale_py.ALEState(saved))
+
+    @contextlib.contextmanager
+    def detour(self) -> Iterator[None]:
+        """In this same emulator: Qbert goes astray in one that has not been stepped."""
+        saved, draws = self.save(), self._rng.bit_generator.state
+        outside_ale = self._held, self._frames, self._screens.copy()
+        yield
+        self.restore(saved)
+        self._rng.bit_generator.state = draws
+        self._held, self._frames, self._screens = outside_ale
 
     def _observe(self) -> Frame:
         """Sprites flicker, so a frame is the maximum of the last two screens."""

@@ -1,5 +1,6 @@
 """What a `Player` needs of a game."""
 
+from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -29,3 +30,6 @@ class Game(Protocol):
         """Whatever the next `reset` depends on."""
 
     def restore(self, saved: bytes) -> None: ...
+
+    def detour(self) -> AbstractContextManager[None]:
+        """Undoes the steps taken inside it. For mid-game, after at least one step."""

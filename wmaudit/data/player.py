@@ -1,8 +1,9 @@
 """Plays one game after another and turns them into rows."""
 
 import base64
+import copy
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,21 @@ class Player:
             np.bool_(first),
         )
         return row, score
+
+    def detour(self, actions: Iterable[int]) -> list[Steps]:
+        """What `actions` would lead to, up to the episode's end. Play is unaffected.
+
+        Whatever the protocol, a row holds an action and all that arrived after it.
+        """
+        twin, rows = copy.copy(self), []
+        ended = self._showing_final_frame
+        with self._game.detour():
+            for action in actions:
+                if ended:
+                    break
+                ended = twin._play(action)
+                rows.append(Steps(twin.frame, action, *twin._arrived, False))
+        return rows
 
     def snapshot(self) -> dict[str, Any]:
         """As JSON. A restored emulator can go astray in mid-game, so this holds its

@@ -15,6 +15,9 @@ class Stream(enum.IntEnum):
     EVALUATION_GAME = 5
     RANDOM_PLAY = 6
     RANDOM_ACTIONS = 7
+    DREAM_GAME = 8
+    DREAM_STARTS = 9
+    DREAM_CLIPS = 10
 
 
 def generator(seed: int, stream: Stream, index: int = 0) -> np.random.Generator:

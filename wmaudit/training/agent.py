@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 from jaxtyping import Array, Bool, Int, PRNGKeyArray, UInt8
 
 from wmaudit.data.replay import Replay
-from wmaudit.models.dynamics import Dynamics
+from wmaudit.models.dynamics import Actions, Dynamics, Frames, Latent, Rollout
 from wmaudit.nets.compute import Params
 
 Metrics = dict[str, Array]
@@ -76,3 +76,19 @@ class Agent(Protocol):
         key: PRNGKeyArray,
         evaluating: bool,
     ) -> tuple[Any, Int[Array, " B"]]: ...
+
+    def rollout_after(
+        self,
+        params: Params,
+        frames: Frames,
+        actions: Actions,
+        horizon: int,
+        key: PRNGKeyArray,
+    ) -> tuple[Latent, Rollout]:
+        """The last frame's latent, and what the policy imagines from it, as in training.
+
+        `params` as `compute.cast` left them.
+        """
+
+    def learnt_reward(self, reward: Any) -> Any:
+        """What the world model is taught to predict of a game's reward."""

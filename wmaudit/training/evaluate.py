@@ -54,7 +54,7 @@ def evaluate(
                 np.array([views[game].first for game in batch]),  # type: ignore[arg-type]
                 action,  # type: ignore[arg-type]
             )
-            memory, action, key = _act(agent, params, memory, seen, key)
+            memory, action, key = act(agent, params, memory, seen, key)
             chosen = dict(zip(batch, action.tolist(), strict=True))
             played = arena.step({g: a for g, a in chosen.items() if g not in returns})
             views |= played
@@ -70,7 +70,7 @@ def _rows(tree: Any, rows: np.ndarray) -> Any:
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _act(
+def act(
     agent: Agent, params: Params, memory: Any, seen: Seen, key: PRNGKeyArray
 ) -> tuple[Any, Array, PRNGKeyArray]:
     key, act_key = jax.random.split(key)

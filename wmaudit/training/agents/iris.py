@@ -12,7 +12,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt8
 
 from wmaudit.config.iris import IrisRun
 from wmaudit.data.replay import Replay, Segments, map_frames, sample_segments
-from wmaudit.models.dynamics import imagine
+from wmaudit.models.dynamics import Actions, Frames, Rollout, imagine
 from wmaudit.models.iris.model import EMBEDDINGS, Iris, Latent
 from wmaudit.nets import categorical, lpips
 from wmaudit.nets.compute import Params
@@ -165,6 +165,37 @@ class IrisAgent:
     def dream(
         self, params: Params, real: Coded, valid: Bool[Array, "B T"], key: PRNGKeyArray
     ) -> Dreamt:
+        weights, horizon = params["world_model"], self.config.actor_critic.horizon
+        warm, _, rollout = self._rollout(params, real, valid, horizon, key)
+        last = self._image(weights, rollout.latents.tokens[-1])
+        images = jnp.concatenate([rollout.memories[1], last[None]])
+        reward, ended = self.model.predict(weights, rollout.latents)
+        return Dreamt(warm, images, rollout.actions, reward, ended)
+
+    def rollout_after(
+        self,
+        params: Params,
+        frames: Frames,
+        actions: Actions,
+        horizon: int,
+        key: PRNGKeyArray,
+    ) -> tuple[Latent, Rollout]:
+        read = frames[:, -1 - self.config.actor_critic.burn_in :]
+        real = self._coded(params["world_model"], read)
+        valid = jnp.ones(read.shape[:2], bool)
+        return self._rollout(params, real, valid, horizon, key)[1:]
+
+    def learnt_reward(self, reward: Any) -> Any:
+        return jnp.sign(reward)
+
+    def _rollout(
+        self,
+        params: Params,
+        real: Coded,
+        valid: Bool[Array, "B T"],
+        horizon: int,
+        key: PRNGKeyArray,
+    ) -> tuple[Memory, Latent, Rollout]:
         """The transformer starts from the last frame alone; the rest warm the LSTM."""
         weights, policy_weights = params["world_model"], params["actor_critic"]
         actor_critic, keys, batch = self.actor_critic, jax.random.split(key), len(valid)
@@ -184,13 +215,10 @@ class IrisAgent:
 
         no_actions = jnp.zeros((batch, 0), jnp.int32)
         start = self.model.start(weights, real.tokens[:, -1:], no_actions)
-        shape = (self.config.actor_critic.horizon, batch, self.model.num_actions)
+        shape = (horizon, batch, self.model.num_actions)
         noise, memory = jax.random.gumbel(keys[0], shape), (warm, real.image[:, -1])
         rollout = imagine(self.model, weights, start, policy, noise, keys[1], memory)
-        last = self._image(weights, rollout.latents.tokens[-1])
-        images = jnp.concatenate([rollout.memories[1], last[None]])
-        reward, ended = self.model.predict(weights, rollout.latents)
-        return Dreamt(warm, images, rollout.actions, reward, ended)
+        return warm, start.latent, rollout
 
     @property
     def _settings(self) -> dict[str, Any]:

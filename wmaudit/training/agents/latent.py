@@ -11,7 +11,7 @@ from wmaudit.config.dreamer import DreamerRun
 from wmaudit.config.storm import StormRun
 from wmaudit.data.steps import Steps
 from wmaudit.models.dreamer.model import Dreamer
-from wmaudit.models.dynamics import State, imagine
+from wmaudit.models.dynamics import Actions, Frames, Latent, Rollout, State, imagine
 from wmaudit.models.storm.model import Storm
 from wmaudit.nets.compute import Params
 from wmaudit.training.actor_critic import ActorCritic, Imagined
@@ -103,16 +103,9 @@ class LatentAgent:
         terminal: Bool[Array, " B"],
         key: PRNGKeyArray,
     ) -> tuple[Imagined, Metrics]:
-        c, actor_critic = self.config.actor_critic, self.actor_critic
+        c = self.config.actor_critic
         params, keys = self.model.compute.cast(learner.params), jax.random.split(key, 3)
-
-        def policy(memory: None, latent: Any, noise: Array) -> tuple[None, Array]:
-            return memory, actor_critic.choose(params, latent.features, noise)
-
-        noise = actor_critic.action_noise(keys[0], c.horizon, len(terminal))
-        rollout = imagine(
-            self.model, params["world_model"], start, policy, noise, keys[1]
-        )
+        rollout = self._rollout(params, start, c.horizon, keys[:2])
         states = jax.tree.map(
             lambda first, rest: jnp.concatenate([first[None], rest]),
             self.model.latent(start),
@@ -138,6 +131,34 @@ class LatentAgent:
             features, rollout.actions, reward[1:], ended[1:], weight, trusted
         )
         return imagined, metrics
+
+    def rollout_after(
+        self,
+        params: Params,
+        frames: Frames,
+        actions: Actions,
+        horizon: int,
+        key: PRNGKeyArray,
+    ) -> tuple[Latent, Rollout]:
+        keys = jax.random.split(key, 3)
+        start: State = self.model.encode(
+            params["world_model"], frames, actions, keys[0]
+        )
+        return self.model.latent(start), self._rollout(params, start, horizon, keys[1:])
+
+    def learnt_reward(self, reward: Any) -> Any:
+        return reward
+
+    def _rollout(
+        self, params: Params, start: State, horizon: int, keys: PRNGKeyArray
+    ) -> Rollout:
+        actor_critic, batch = self.actor_critic, len(self.model.latent(start).h)
+
+        def policy(memory: None, latent: Any, noise: Array) -> tuple[None, Array]:
+            return memory, actor_critic.choose(params, latent.features, noise)
+
+        noise = actor_critic.action_noise(keys[0], horizon, batch)
+        return imagine(self.model, params["world_model"], start, policy, noise, keys[1])
 
     def _steady(self, states: Any) -> Array:
         """The replayed h as a rollout would have it, for the Linear Prior's threshold."""
