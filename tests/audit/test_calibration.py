@@ -53,7 +53,7 @@ def test_regression_cannot_explain_a_unit_by_its_own_windows():
     units = np.arange(30).repeat(6)
     features, scores = np.eye(30)[units], rng.uniform(1, 2, 30)[units]
 
-    residuals = calibration.by_regression(scores, features, units, seed=0)
+    (residuals,) = calibration.by_regression(scores[None], features, units, seed=0)
 
     assert stats.spearmanr(residuals, scores).statistic > 0.9
 

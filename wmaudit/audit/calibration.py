@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -13,6 +14,8 @@ from wmaudit.audit.columns import Column, Columns
 from wmaudit.audit.result import ATTACKS, MIN_UNITS
 
 _FOLDS = 10
+_LANDMARKS = 400  # They stand in for all windows, so that time grows linearly.
+_KERNEL_SHARPNESS = 0.2
 # Carlini et al. find one pooled variance better than each window's own for few models.
 _POOLED_WEIGHT = 16
 
@@ -32,32 +35,44 @@ def calibrate(
     seed: int,
 ) -> Columns:
     """Every calibration of the headline scores that the data allows."""
+    headlines = [Column(attack) for attack in ATTACKS if Column(attack) in raw]
     calibrated: Columns = {}
-    for column in (Column(attack) for attack in ATTACKS if Column(attack) in raw):
-        scores, methods = raw[column], {}
+    if len(np.unique(units)) >= MIN_UNITS:
+        scores = np.stack([raw[column] for column in headlines])
+        residuals = by_regression(scores, features, units, seed)
+        for column, values in zip(headlines, residuals, strict=True):
+            calibrated[column._replace(calibration="blind")] = values
+    for column in headlines:
         others = np.array([each[column] for each in references if column in each])
-        if len(np.unique(units)) >= MIN_UNITS:
-            methods["blind"] = by_regression(scores, features, units, seed)
         if len(others) >= 1:
-            methods["reference"] = scores - others.mean(0)
+            difference = raw[column] - others.mean(0)
+            calibrated[column._replace(calibration="reference")] = difference
         if len(others) >= 2:
-            methods["lira"] = offline_lira(scores, others)
-        for method, values in methods.items():
-            calibrated[column._replace(calibration=method)] = values
+            deviation = offline_lira(raw[column], others)
+            calibrated[column._replace(calibration="lira")] = deviation
     return calibrated
 
 
 def by_regression(
     scores: NDArray, features: NDArray, units: NDArray[np.integer], seed: int
 ) -> NDArray[np.float64]:
-    """Residuals of a ridge regression that was fitted without the window's own unit."""
+    """Residuals of `[attacks, W]` log scores, after a kernel ridge regression.
+
+    Each window's prediction comes from a fit that left its whole unit out.
+    """
+    rng = np.random.default_rng(seed)
     ids, owners = np.unique(units, return_inverse=True)
-    folds = np.random.default_rng(seed).permutation(len(ids)) % _FOLDS
-    model = make_pipeline(StandardScaler(), RidgeCV(alphas=np.logspace(-1, 4, 11)))
-    target = _logarithm(scores)
-    return target - cross_val_predict(
-        model, features, target, cv=PredefinedSplit(folds[owners])
+    folds = PredefinedSplit((rng.permutation(len(ids)) % _FOLDS)[owners])
+    kernel = Nystroem(
+        gamma=_KERNEL_SHARPNESS / features.shape[1],
+        n_components=min(_LANDMARKS, len(features)),
+        random_state=rng.integers(2**31),
     )
+    design = make_pipeline(StandardScaler(), kernel).fit_transform(features)
+    ridge = RidgeCV(alphas=np.logspace(-3, 2, 11), alpha_per_target=True)
+    targets = np.stack([_logarithm(each) for each in scores], axis=1)
+    expected = cross_val_predict(ridge, design, targets, cv=folds)
+    return (targets - expected.reshape(targets.shape)).T
 
 
 def offline_lira(scores: NDArray, references: NDArray) -> NDArray[np.float64]:
@@ -76,4 +91,4 @@ def offline_lira(scores: NDArray, references: NDArray) -> NDArray[np.float64]:
 def _logarithm(scores: NDArray) -> NDArray[np.float64]:
     """Nearer normal. A loss may hold any constant, so its zero is estimated."""
     above = scores - scores.min()
-    return np.log(above + (np.median(above) / 2 or above.max() or 1))
+    return np.log1p(above / (np.median(above) / 2 or above.max() or 1))

@@ -62,22 +62,24 @@ def _trial(pool: Pool, seed: int) -> Trial | None:
     steps = pool.distances.shape[-1]
     trained = Ledger(seed=seed, holdout=HOLDOUT).extended_to(steps).members(steps)
     member = trained[[pool.windows[row].place.start for row in own]]
-    unseen = _rows(pool.unseen, own)
-    null = _audit(pool, unseen, own, member, seed)
+    unseen = _calibrated(pool, _rows(pool.unseen, own), own, seed)
+    null = _judge(pool, unseen, own, member, seed)
     stated = null.power.detectable_auc
     if null.verdict is Verdict.TOO_LITTLE_DATA or stated is None:
         return None
 
-    memorised = {c: np.where(member, pool.seen[c], unseen[c]) for c in unseen}
+    raw = {c: np.where(member, seen, unseen[c]) for c, seen in pool.seen.items()}
+    memorised = _calibrated(pool, raw, own, seed)
     shifted = unseen | {_ROLLOUT: _shifted(unseen[_ROLLOUT], member, stated)}
 
     def leaks(scores: Columns) -> bool:
-        return _audit(pool, scores, own, member, seed).verdict is Verdict.LEAK
+        return _judge(pool, scores, own, member, seed).verdict is Verdict.LEAK
 
     rng = np.random.default_rng(seed)
     mixed = np.sort(rng.permutation(len(pool.windows))[: len(own)])
     agents = mixed < len(own)
-    other = _audit(pool, _rows(pool.unseen, mixed), mixed, agents, seed, by_coin=False)
+    both = _calibrated(pool, _rows(pool.unseen, mixed), mixed, seed)
+    other = _judge(pool, both, mixed, agents, seed, by_coin=False)
     everything = np.ones(steps, bool)
     return Trial(
         false_leak=null.verdict is Verdict.LEAK,
@@ -96,7 +98,7 @@ def _trial(pool: Pool, seed: int) -> Trial | None:
     )
 
 
-def _audit(
+def _judge(
     pool: Pool,
     scores: Columns,
     rows: NDArray[np.intp],
@@ -104,14 +106,16 @@ def _audit(
     seed: int,
     by_coin: bool = True,
 ) -> Judgement:
-    """What the audit does with its raw scores, as far as the verdict."""
     windows = [
         dataclasses.replace(pool.windows[row], member=label)
         for row, label in zip(rows.tolist(), member.tolist(), strict=True)
     ]
-    features = pool.features[rows]
-    scores = scores | calibration.calibrate(scores, [], features, rows, seed)
-    return judge(scores, features, Units.of(windows, [True] * len(rows)), by_coin, seed)
+    units = Units.of(windows, [True] * len(rows))
+    return judge(scores, pool.features[rows], units, by_coin, seed)
+
+
+def _calibrated(pool: Pool, raw: Columns, rows: NDArray[np.intp], seed: int) -> Columns:
+    return raw | calibration.calibrate(raw, [], pool.features[rows], rows, seed)
 
 
 def _rows(scores: Columns, rows: NDArray[np.intp]) -> Columns:
