@@ -48,8 +48,10 @@ NON_MEMBERS = flags.DEFINE_string(
     "With --members, a folder of episodes that the model never saw. "
     "Without, another seed's run folder.",
 )
-REFERENCES = flags.DEFINE_string(
-    "references", None, "A quoted glob of other seeds' runs, to calibrate scores with."
+REFERENCES = flags.DEFINE_multi_string(
+    "references",
+    None,
+    "A quoted glob of other seeds' runs, to calibrate scores with.",
 )
 
 
@@ -80,8 +82,8 @@ def _audit_run() -> tuple[AuditResult, Path]:
         shadow = open_run(path)
     references = None
     if REFERENCES.value:
-        pattern = str(Path(REFERENCES.value).expanduser())
-        references = sorted(map(Path, glob.glob(pattern)))  # noqa: PTH207
+        patterns = [str(Path(each).expanduser()) for each in REFERENCES.value]
+        references = sorted(Path(p) for g in patterns for p in glob.glob(g))  # noqa: PTH207
     default = run.path / ("audit-paper" if PROTOCOL.value == "paper" else "audit")
     out = Path(OUT.value).expanduser() if OUT.value else default
 

@@ -20,12 +20,12 @@ _SHOWN = {"episode_return": "return {:,.1f}", "lp/rejected": "rejected {:.0%}"}
 
 
 @contextlib.contextmanager
-def deferred_signals() -> Iterator[list[int]]:
-    """Lists SIGINT and SIGTERM as they come, so that the loop can save before it ends."""
+def deferred_signals(*others: int) -> Iterator[list[int]]:
+    """Lists SIGINT, SIGTERM and `others` as they come, so that there is time to save."""
     received: list[int] = []
     before = {
         number: signal.signal(number, lambda number, _: received.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM)
+        for number in (signal.SIGINT, signal.SIGTERM, *others)
     }
     try:
         yield received
