@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from wmaudit.config.linear_prior import LinearPriorConfig
-from wmaudit.training.linear_prior import LinearPrior, Moments, Scores
+from wmaudit.training.linear_prior import LinearPrior, Moments, Scores, clear_of_resets
 
 SIZE = 4
 KEY = jax.random.PRNGKey(0)
@@ -115,6 +115,30 @@ def test_a_batch_of_resets_alone_leaves_the_threshold_where_it_was():
     _, after = track(moments, Scores(score, score < 0))
 
     np.testing.assert_allclose(after["lp/threshold"], before["lp/threshold"], 1e-5)
+
+
+def test_transitions_into_and_out_of_a_reset_state_set_no_threshold():
+    first = np.array([[0, 0, 0, 1, 0, 0], [1, 0, 0, 0, 0, 1]], bool).T
+
+    assert clear_of_resets(first).T.tolist() == [[0, 1, 0, 0, 1], [0, 1, 1, 1, 0]]
+
+
+def test_nothing_is_rejected_before_there_is_a_threshold():
+    mask = jax.jit(make_prior().critic_mask)
+
+    assert mask(PARAMS, NO_MOMENTS, draw(3, 5, SIZE), KEY)[0].all()
+
+
+@pytest.mark.parametrize("layers", [1, 2, 4])
+def test_only_one_layer_makes_the_mean_affine(layers):
+    prior, ends = make_prior(layers=layers), 3 * draw(2, SIZE)
+    shapes, _ = jax.eval_shape(lambda: prior.init(KEY, SIZE))
+    params = jax.tree.map(lambda leaf: draw(*leaf.shape), shapes)
+
+    (a, b, middle), _ = jax.jit(prior.project)(params, np.vstack([ends, ends.mean(0)]))
+
+    assert len(params) == layers
+    assert np.allclose((a + b) / 2, middle, atol=1e-4) == (layers == 1)
 
 
 def masked(mask):

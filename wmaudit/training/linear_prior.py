@@ -34,7 +34,17 @@ class Scores(NamedTuple):
     """Of real transitions."""
 
     score: Float[Array, "T-1 B"]
-    valid: Bool[Array, "T-1 B"]  # False across a reset.
+    valid: Bool[Array, "T-1 B"]
+
+
+def clear_of_resets(first: Bool[Array, "T B"]) -> Bool[Array, "T-1 B"]:
+    """The replayed transitions that a threshold may be taken from.
+
+    DreamerV3's h is one constant where an episode or a window opens. The leap from
+    there cannot be predicted, and would swamp the deviation of all the other scores.
+    """
+    opens = jnp.asarray(first).at[0].set(True)
+    return ~opens[:-1] & ~opens[1:]
 
 
 class _Projection(nn.Module):
@@ -139,6 +149,7 @@ class LinearPrior:
         """Marks the imagined transitions that the critic may learn from."""
         chex.assert_rank(states, 3)
         flagged = self.score(params, states) > self.threshold(moments)
+        flagged &= moments.weight > 0  # Until then there is no threshold.
         rejected = {
             "flagged": flagged,
             "random": jax.random.bernoulli(key, flagged.mean(), flagged.shape),

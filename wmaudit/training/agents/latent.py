@@ -16,7 +16,7 @@ from wmaudit.models.storm.model import Storm
 from wmaudit.nets.compute import Params
 from wmaudit.training.actor_critic import ActorCritic, Imagined
 from wmaudit.training.agent import Learner, Metrics
-from wmaudit.training.linear_prior import LinearPrior, Scores
+from wmaudit.training.linear_prior import LinearPrior, Scores, clear_of_resets
 from wmaudit.training.optimiser import adam, descend
 
 
@@ -83,7 +83,7 @@ class LatentAgent:
         if config.lp:
             score = self.prior.score(cast(params["linear_prior"]), self._steady(states))
             statistics["linear_prior"], tracked = self.prior.track(
-                statistics["linear_prior"], Scores(score, ~batch.first[1:])
+                statistics["linear_prior"], Scores(score, clear_of_resets(batch.first))
             )
             metrics |= tracked
         params, optimiser = descend(
