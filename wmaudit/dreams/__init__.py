@@ -1,0 +1,1 @@
+"""What an agent imagines, measured against what the emulator then does."""

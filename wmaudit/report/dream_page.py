@@ -1,0 +1,45 @@
+"""A dream's folder: one HTML page, and beside it all that the page shows."""
+
+import base64
+from pathlib import Path
+
+from wmaudit.audit.folder import Layout, replacing_results
+from wmaudit.dreams.records import write_records
+from wmaudit.dreams.result import CONTEXT, WINDOW, DreamResult
+from wmaudit.files import replacing
+from wmaudit.report import dream_figures, dream_tables
+from wmaudit.report.dream_video import video
+from wmaudit.report.exports import write_table
+from wmaudit.report.page import write_page
+
+DREAM = Layout(
+    "a dream",
+    ("figures", "tables", "dream.gif", "steps.csv", "report.html", "dream.json"),
+)
+
+
+def write_dream(result: DreamResult, out: Path) -> None:
+    """Replaces an earlier dream in `out` whole, or not at all."""
+    tables = {
+        "ground_truth": dream_tables.ground_truth(result),
+        "by_depth": dream_tables.by_depth(result),
+    }
+    gif = video(result)
+    with replacing_results(out, DREAM) as folder:
+        write_records(result, folder)
+        for name, table in tables.items():
+            write_table(table, folder / "tables", name)
+        with replacing(folder / "dream.gif") as file:
+            file.write(gif)
+        write_page(
+            "dream.html",
+            folder,
+            dream_figures.draw(result),
+            result=result,
+            scope=dream_tables.scope(result),
+            findings=dream_tables.findings(result),
+            tables=tables,
+            video=base64.b64encode(gif).decode(),
+            context=CONTEXT,
+            window=WINDOW,
+        )
