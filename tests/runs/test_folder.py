@@ -35,6 +35,13 @@ def test_only_more_steps_may_change(tmp_path):
     assert open_run(tmp_path).config.steps == 20
 
 
+@pytest.mark.parametrize("name", ["try[1]", "a\\b", "a**b"])
+def test_a_path_that_orbax_cannot_save_under_is_refused(tmp_path, name):
+    with pytest.raises(UserError, match="Choose a path with no"):
+        claim(tmp_path / name / "run")
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_second_trainer_is_refused(tmp_path):
     config = make_config({"game": "krull"})
     with (

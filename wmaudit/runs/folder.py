@@ -74,9 +74,20 @@ def newest_run(root: Path = RUNS) -> Path:
     return max(saved, key=lambda path: path.stat().st_mtime_ns).parent.parent
 
 
+def check_trainable(path: Path) -> None:
+    """Orbax reads its folder's path as a glob, and with these saves nothing readable."""
+    for text in ("[", "\\", "**"):
+        if text in str(path.absolute()):
+            raise UserError(
+                f"Checkpoints cannot be saved under {path.absolute()}. "
+                f"Choose a path with no {text} in it."
+            )
+
+
 @contextlib.contextmanager
 def claim_run(path: Path, config: RunConfig, num_actions: int) -> Iterator[Run]:
     """Creates or reopens a run for training, and keeps other trainers out of it."""
+    check_trainable(path)
     exists = (path / "config.json").exists
     if not exists() and any(not p.name.startswith(".") for p in path.glob("*")):
         if (path / "checkpoints").exists():
