@@ -15,6 +15,7 @@ from typing import Any
 from absl import flags
 
 from experiments import cli
+from experiments.device_flags import chosen_mesh, given_device_flags
 from experiments.progress import progress_bar
 from wmaudit.audit.result import ATTACKS, AuditResult
 from wmaudit.errors import UserError
@@ -87,6 +88,8 @@ def _audit_run() -> tuple[AuditResult, Path]:
     default = run.path / ("audit-paper" if PROTOCOL.value == "paper" else "audit")
     out = Path(OUT.value).expanduser() if OUT.value else default
 
+    mesh = chosen_mesh()
+
     from wmaudit.api import audit_run
 
     result = audit_run(
@@ -95,6 +98,7 @@ def _audit_run() -> tuple[AuditResult, Path]:
         protocol=PROTOCOL.value,
         shadow=shadow,
         references=references,
+        mesh=mesh,
         **_options(),
     )
     return result, out
@@ -110,6 +114,10 @@ def _audit_episodes() -> tuple[AuditResult, Path]:
         )
     if MODEL.value and RUN.value:
         raise UserError("--model and --run each name a model. Give one of them.")
+    if given_device_flags():
+        raise UserError(
+            "--devices and --hosts work on a run's own play, not --members."
+        )
     if PROTOCOL.value == "paper" or REFERENCES.value:
         flag = "--references" if REFERENCES.value else "--protocol=paper"
         raise UserError(f"{flag} works on a run's own play. Drop it, or --members.")

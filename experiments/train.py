@@ -6,19 +6,20 @@
 Defaults in brackets are the full preset's.
 """
 
-import sys
+import os
 from pathlib import Path
 
 from absl import flags
 
 from experiments import cli
 from experiments.config_flags import define_config_flags
+from experiments.device_flags import chosen_mesh
 from experiments.training_console import TrainingBar, deferred_signals, evaluate_aloud
 from wmaudit.config.presets import AGENTS, make_config, run_name
 from wmaudit.config.run import RunConfig
 from wmaudit.errors import UserError
 from wmaudit.runs.evaluation import load_evaluation
-from wmaudit.runs.folder import RUNS
+from wmaudit.runs.folder import RUNS, Run
 
 _SETTINGS = define_config_flags()
 _RUN = flags.DEFINE_string(
@@ -36,15 +37,18 @@ def main() -> None:
     configs = _configs()
     config = next(iter(configs.values()))
 
-    import jax
+    mesh = chosen_mesh()
 
+    import jax
+    import numpy as np
+
+    from wmaudit.devices import from_every_host, on_writer
     from wmaudit.training.train import train
 
-    device = jax.devices()[0]
+    device = mesh.devices[0]
+    hardware = f"{mesh.size} × " * (mesh.size > 1) + device.device_kind
     for path in configs:
-        print(
-            f"Training {config.agent} on {config.game} in {path} ({device.device_kind})"
-        )
+        print(f"Training {config.agent} on {config.game} in {path} ({hardware})")
     if device.platform == "cpu" and config.preset == "full":
         seconds = (
             AGENTS[config.agent].cpu_seconds_per_step * config.steps * len(configs)
@@ -54,16 +58,23 @@ def main() -> None:
             "cores. --preset=demo takes minutes."
         )
     with deferred_signals() as received, TrainingBar(received) as bar:
-        runs = train(configs, bar.watch)
-    if received:
+        runs = train(configs, bar.watch, mesh=mesh)
+    # A signal to one host stops them all.
+    if number := from_every_host(np.array(max(received, default=0))).max():
         step = min(run.progress().step for run in runs)
-        print(f"Saved at step {step:,}. The same command resumes.")
-        sys.exit(128 + received[0])
+        print(f"Saved at step {step:,}. The same command resumes.", flush=True)
+        jax.distributed.shutdown()
+        os._exit(
+            128 + int(number)
+        )  # A plain exit would wait for the compiler's thread.
     print(bar.summary())
-    for run in runs:
-        done = load_evaluation(run)
-        if config.evaluation_episodes > (len(done.returns) if done else 0):
-            evaluate_aloud(run, config.evaluation_episodes)
+    on_writer(lambda: [_evaluate_once(run) for run in runs])
+
+
+def _evaluate_once(run: Run) -> None:
+    done, wanted = load_evaluation(run), run.config.evaluation_episodes
+    if wanted > (len(done.returns) if done else 0):
+        evaluate_aloud(run, wanted)
 
 
 def _configs() -> dict[Path, RunConfig]:

@@ -1,6 +1,7 @@
 """Runs the commands as a user would."""
 
 import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -22,7 +23,7 @@ def start(module, *flags, cwd, env=(), **options):
 
 def finish(process):
     try:
-        out, err = process.communicate(timeout=900)
+        out, err = process.communicate(timeout=400)
     finally:
         process.kill()
     assert "Traceback" not in err, err
@@ -31,3 +32,11 @@ def finish(process):
 
 def run(module, *flags, cwd, **options):
     return finish(start(module, *flags, cwd=cwd, **options))
+
+
+def start_hosts(module, *flags, cwd):
+    """Two `jax.distributed` processes on loopback."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    shared = (*flags, f"--coordinator={address}", "--hosts=2")
+    return [start(module, *shared, f"--host_index={i}", cwd=cwd) for i in range(2)]

@@ -9,7 +9,7 @@ PACKAGE = Path(__file__).parents[1] / "wmaudit"
 # A part may import those on the lines above its own.
 LAYERS = [
     {"errors"},
-    {"files"},
+    {"files", "devices"},
     {"config", "data"},
     {"nets", "runs"},
     {"models"},

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from jax.sharding import Mesh
+
 from wmaudit.audit import samples, stored_runs
 from wmaudit.audit.checked import CheckedModel
 from wmaudit.audit.folder import check_destination, replacing_results
@@ -13,6 +15,7 @@ from wmaudit.audit.progress import Progress, silent
 from wmaudit.audit.records import write_records
 from wmaudit.audit.result import ATTACKS, AuditResult
 from wmaudit.data.episodes import read_episodes
+from wmaudit.devices import is_writer
 from wmaudit.models.stored import load_model
 from wmaudit.report.audit_page import write_report
 from wmaudit.runs.folder import Run
@@ -70,6 +73,7 @@ def audit_run(
     attacks: Sequence[str] = ATTACKS,
     seed: int = 0,
     references: Sequence[Path] | None = None,
+    mesh: Mesh | None = None,
     progress: Progress = silent,
 ) -> AuditResult:
     """Audits a run's last checkpoint. The other arguments are as for `audit_model`.
@@ -79,11 +83,14 @@ def audit_run(
         protocol: "matched" or "paper".
         shadow: Another seed's run, whose play gives the non-members.
         references: Run folders of other seeds, to calibrate against.
+        mesh: Devices to share the work among, from `wmaudit.devices.choose_mesh`.
     """
     loaders = (
         {} if references is None else stored_runs.references(run, shadow, references)
     )
-    options = Options(attacks=attacks, seed=seed, references=loaders, progress=progress)
+    options = Options(
+        attacks=attacks, seed=seed, references=loaders, progress=progress, mesh=mesh
+    )
     folder = _destination(out)
     sample = stored_runs.sample(run, protocol, shadow, seed)
     return _saved(
@@ -100,7 +107,7 @@ def _destination(out: PathLike | None) -> Path | None:
 
 
 def _saved(result: AuditResult, folder: Path | None) -> AuditResult:
-    if folder:
+    if folder and is_writer():
         with replacing_results(folder) as new:
             write_report(result, new)
             write_records(result, new)

@@ -20,7 +20,7 @@ NAME = "runs/dreamer-breakout-seed0-smoke-protocol.frame_size=8"
 
 
 def wait_for(condition, process):
-    deadline = time.monotonic() + 600
+    deadline = time.monotonic() + 400
     while not condition():
         assert process.poll() is None, process.communicate()
         assert time.monotonic() < deadline
@@ -73,6 +73,31 @@ def test_killed_and_interrupted_it_ends_as_it_would_have(home, tmp_path):
     assert_same_run(run, home / NAME)
 
 
+def test_two_hosts_stop_together_and_train_as_one_does(home, tmp_path):
+    run = tmp_path / NAME
+    first, second = commands.start_hosts(
+        "experiments.train", *FLAGS, "--save_every_seconds=0", cwd=tmp_path
+    )
+    wait_for(lambda: checkpoints(run), first)
+    second.terminate()
+    assert [commands.finish(host).returncode for host in (first, second)] == [143, 143]
+    assert open_run(run).progress().step < 600
+
+    hosts = commands.start_hosts("experiments.train", *FLAGS, cwd=tmp_path)
+    assert [commands.finish(host).returncode for host in hosts] == [0, 0]
+    assert (run / "evaluation.json").exists()
+    together, alone = (
+        [json.loads(line) for line in (path / "metrics.jsonl").open()]
+        for path in (run, home / NAME)
+    )
+    # Rounding grows until it flips a sample, so only the first updates are close.
+    early = [line for line in alone if line["step"] <= 288]
+    assert "loss/image" in early[-1]
+    for line, same in zip(early, together, strict=False):
+        assert line == pytest.approx(same, rel=1e-3, abs=1e-5)
+    assert together[-1]["step"] >= 576
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [
@@ -82,6 +107,7 @@ def test_killed_and_interrupted_it_ends_as_it_would_have(home, tmp_path):
         ("train --game=krull --steps=many", "--steps=many"),
         ("train --game=krull --holdout=2", "holdout must be"),
         ("train --game=krull --seeds=0,x", "--seeds takes"),
+        ("train --game=krull --hosts=2", "--coordinator, --hosts and --host_index"),
         ("train krull", "--name=value"),
         ("evaluate", "no trained run"),
         ("evaluate --run=nowhere", "nowhere is not a run folder"),

@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
+from jax.sharding import Mesh
 from numpy.typing import NDArray
 
 from wmaudit.audit import (
@@ -15,6 +16,7 @@ from wmaudit.audit import (
     exhibits,
     paper,
     scoring,
+    sharing,
     statistics,
     subgroups,
     verdict,
@@ -58,6 +60,7 @@ class Options:
     )
     sizes: Sizes | None = None  # By default, those that suit the device and the frames.
     progress: Progress = silent
+    mesh: Mesh | None = None  # Devices to share the windows among.
 
     def __post_init__(self) -> None:
         if not self.attacks or not set(self.attacks) <= set(ATTACKS):
@@ -79,7 +82,11 @@ def audit(
     chosen, skipped = scoring.plan(model, options.attacks)
 
     score = functools.partial(
-        scoring.score_sample, seed=seed, sizes=sizes, progress=options.progress
+        sharing.score_on,
+        options.mesh,
+        seed=seed,
+        sizes=sizes,
+        progress=options.progress,
     )
     raw, found = score(model, sample, chosen)
     references = []

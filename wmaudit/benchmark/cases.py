@@ -18,6 +18,7 @@ from wmaudit.benchmark.stand_in import STEPS_LEFT, stand_in
 from wmaudit.config.run import RunConfig
 from wmaudit.data.games import GAMES
 from wmaudit.data.player import open_game
+from wmaudit.devices import choose_mesh
 from wmaudit.runs.folder import Run
 from wmaudit.training.agent import Agent, Phase
 from wmaudit.training.agents.registry import build_agent
@@ -49,7 +50,7 @@ def training(folder: Path, config: RunConfig, seeds: int) -> Figures:
         for seed in range(seeds)
     ]
     began = time.perf_counter()
-    with Loop(agent, runs, open_game) as loop:
+    with Loop(agent, runs, open_game, choose_mesh()) as loop:
 
         def seconds(work: Callable[[], object], times: int = 1) -> float:
             return _seconds(work, times, lambda: jax.block_until_ready(loop.state))

@@ -14,6 +14,7 @@ import numpy as np
 from orbax.checkpoint import v1 as ocp
 
 from wmaudit import files
+from wmaudit.devices import is_writer, on_writer
 from wmaudit.errors import UserError
 from wmaudit.runs.progress import (
     Progress,
@@ -27,25 +28,35 @@ T = TypeVar("T")
 _KEPT = 2  # The older one is the way back from a damaged newer one.
 
 
-def save_checkpoint(run: Path, parts: Mapping[str, Any], progress: Progress) -> Path:
-    """Stores each named pytree so that it can be read alone."""
+def save_checkpoint(run: Path, parts: Mapping[str, Any], progress: Progress) -> None:
+    """Stores each named pytree so that it can be read alone.
+
+    Orbax needs every host to call this, though only the first writes.
+    """
     final = run / "checkpoints" / f"{progress.step:09d}"
     scratch = final.with_name(".partial")
     arrays = {part: _named_leaves(jax.device_get(tree)) for part, tree in parts.items()}
     checksums = {part: _crc32(leaves) for part, leaves in arrays.items()}
-    shutil.rmtree(scratch, ignore_errors=True)
+
+    def begin() -> None:
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir(parents=True)
+
+    def commit() -> None:
+        write_progress(scratch, dataclasses.replace(progress, checksums=checksums))
+        _flush(scratch)
+        scratch.rename(final)
+        for old in checkpoints(run)[:-_KEPT]:
+            shutil.rmtree(old.rename(scratch))
+
     try:
         with files.writing(final):
-            scratch.mkdir(parents=True)
+            on_writer(begin)
             _save_arrays(scratch / "arrays", arrays)
-            write_progress(scratch, dataclasses.replace(progress, checksums=checksums))
-            _flush(scratch)
-            scratch.rename(final)
-            for old in checkpoints(run)[:-_KEPT]:
-                shutil.rmtree(old.rename(scratch))
+            on_writer(commit)
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
-    return final
+        if is_writer():
+            shutil.rmtree(scratch, ignore_errors=True)
 
 
 def load_part(checkpoint: Path, part: str, like: T) -> T:
@@ -53,7 +64,7 @@ def load_part(checkpoint: Path, part: str, like: T) -> T:
     wanted = _named_leaves(like)
     checksum = read_progress(checkpoint).checksums[part]
     path = checkpoint / "arrays" / part
-    with files.reading(path, cure(checkpoint)):
+    with files.reading(path, cure(checkpoint)), _this_host_alone():
         found: Any = ocp.load(path.parent.absolute(), checkpointable_name=part)
         if _crc32(found) != checksum:
             raise ValueError("wrong checksum")
@@ -73,6 +84,15 @@ def _save_arrays(path: Path, arrays: dict[str, Any]) -> None:
         if not (code := re.search(r"os_error_code='(\d+)'", str(error))):
             raise
         raise OSError(os.strerror(int(code[1]))) from error
+
+
+def _this_host_alone() -> ocp.Context:
+    """Orbax would otherwise wait for every host to load too."""
+    context, host = ocp.Context(), jax.process_index()
+    context.multiprocessing.primary_host = host
+    context.multiprocessing.active_processes = {host}
+    context.multiprocessing.barrier_sync_key_prefix = f"host{host}"
+    return context
 
 
 def _named_leaves(tree: Any) -> dict[str, Any]:

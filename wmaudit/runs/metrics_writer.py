@@ -19,7 +19,6 @@ class MetricsWriter:
     def __init__(self, run: Path, size: int) -> None:
         lines = read_metrics(run, size)
         self.size = size
-        self.latest: Line = {}
         self._path = metrics_path(run)
         self._board = run / "tensorboard"
         with files.writing(self._path):
@@ -49,7 +48,6 @@ class MetricsWriter:
     def _mirror(self, lines: list[Line]) -> None:
         with files.writing(self._board):
             for line in lines:
-                self.latest |= line
                 values = [
                     Summary.Value(tag=name, simple_value=value)
                     for name, value in line.items()

@@ -1,6 +1,7 @@
 """The one training loop, for any agent and any number of seeds in step."""
 
 import contextlib
+import functools
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,9 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.sharding import Mesh
 
+from wmaudit import devices
 from wmaudit.data import replay as replays
 from wmaudit.data.player import GameFactory
 from wmaudit.data.recorder import Admitted
@@ -19,8 +22,8 @@ from wmaudit.runs.progress import Progress
 from wmaudit.training.agent import Agent, Metrics, Phase
 from wmaudit.training.programs import (
     TrainState,
-    add_rows,
     compile_act,
+    compile_add,
     compile_update,
     state_shapes,
 )
@@ -58,8 +61,10 @@ def phase_starts(agent: Agent, run: Run) -> tuple[int, ...]:
 class Loop(contextlib.AbstractContextManager):
     """Runs that differ only in their seed, stand at one step, and have one schedule."""
 
-    def __init__(self, agent: Agent, runs: Sequence[Run], games: GameFactory) -> None:
-        self._agent, self._config = agent, runs[0].config
+    def __init__(
+        self, agent: Agent, runs: Sequence[Run], games: GameFactory, mesh: Mesh
+    ) -> None:
+        self._agent, self._config, self._mesh = agent, runs[0].config, mesh
         self._last_step = last_step(agent, runs[0])
         starts = zip(agent.phases, phase_starts(agent, runs[0]), strict=True)
         self._schedule = [item for item in starts if item[1] < self._last_step]
@@ -72,7 +77,7 @@ class Loop(contextlib.AbstractContextManager):
         self._updates = 0
         self.trainees = [Trainee(run, games) for run in runs]
 
-        @jax.jit
+        @functools.partial(jax.jit, out_shardings=devices.everywhere(mesh))
         def empty_replay() -> replays.Replay:
             rows = replays.empty(self._config.steps, self._config.protocol.frame_size)
             return jax.tree.map(lambda x: jnp.stack([x] * len(runs)), rows)
@@ -82,12 +87,12 @@ class Loop(contextlib.AbstractContextManager):
         self._compiler = ThreadPoolExecutor(1)
         self._compiled = self._compiler.submit(
             lambda: {
-                phase.name: compile_update(agent, phase, shapes)
+                phase.name: compile_update(agent, phase, shapes, mesh)
                 for phase, _ in self._schedule
             }
         )
-        self.state: TrainState = jax.device_put(
-            _stack([jax.device_get(trainee.state(agent)) for trainee in self.trainees])
+        self.state: TrainState = devices.replicate(
+            _stack([trainee.state(agent) for trainee in self.trainees]), mesh
         )
         self.replay = empty_replay()
         self._admitted = 0
@@ -98,16 +103,23 @@ class Loop(contextlib.AbstractContextManager):
     def __exit__(self, *exception: object) -> None:
         self._compiler.shutdown(wait=False)
         for trainee in self.trainees:
-            trainee.metrics.close()
+            trainee.close()
 
     def run(self, until: int, watch: Watcher) -> bool:
         """Trains and saves. False if `watch` stopped it."""
-        saved_at, stopped = time.monotonic(), False
+        saved_at, asked, stopped = time.monotonic(), False, False
+        # Hosts have to agree on when to save and stop, and asking them stalls the devices.
+        stride = 1 if jax.process_count() == 1 else 32
         while self.step < until and not stopped:
             self.advance()
-            latest = [trainee.metrics.latest for trainee in self.trainees]
-            stopped = watch(Status(self.step, self._last_step, self._updates, latest))
+            latest = [trainee.latest for trainee in self.trainees]
+            asked |= watch(Status(self.step, self._last_step, self._updates, latest))
+            if self.step % stride and self.step < until:
+                continue
             overdue = time.monotonic() - saved_at >= self._config.save_every_seconds
+            stopped, overdue = devices.from_every_host(np.array([asked, overdue])).any(
+                0
+            )
             if overdue or stopped or self.step == until:
                 self.save()
                 saved_at = time.monotonic()
@@ -138,14 +150,14 @@ class Loop(contextlib.AbstractContextManager):
             self._log(jax.device_get({k: v for m in logged for k, v in m.items()}))
 
     def save(self) -> None:
-        state = jax.device_get(self.state)
         progress = Progress(step=self.step, played=self._played, idle=self._idle)
+        state = jax.device_get(self.state)
         for index, trainee in enumerate(self.trainees):
             trainee.save(_row(state, index), progress)
 
     def _act(self) -> None:
         players = [trainee.player for trainee in self.trainees]
-        acting = compile_act(self._agent, len(players))(
+        acting = compile_act(self._agent, len(players), self._mesh)(
             self.state.learner.params,
             self.state.acting,
             np.stack([player.frame for player in players]),
@@ -164,7 +176,7 @@ class Loop(contextlib.AbstractContextManager):
             replay = prepare(learner.params, replay, np.int32(self._admitted))
         for _ in range(phase.repeats):
             key, batch = sample(replay, key)
-            learner, metrics = update(learner, batch, *phase.constants())
+            learner, metrics = update(learner, batch)
         self.state = TrainState(learner, acting, key)
         self._updates += phase.repeats
         return metrics
@@ -181,7 +193,7 @@ class Loop(contextlib.AbstractContextManager):
 
     def _add(self, admitted: Sequence[Admitted]) -> None:
         start = np.int32(self._admitted)
-        self.replay = add_rows(self.replay, _stack(admitted), start)
+        self.replay = compile_add(self._mesh)(self.replay, _stack(admitted), start)
         self._admitted += len(admitted[0].streak)
 
     def _log(self, metrics: dict[str, np.ndarray]) -> None:

@@ -7,10 +7,15 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, Bool, Int, PRNGKeyArray, UInt8
 
 from wmaudit.data import replay as replays
+from wmaudit.data.ledger import BLOCK_STEPS
+from wmaudit.data.recorder import Admitted
 from wmaudit.data.replay import Replay
+from wmaudit.devices import BATCH, everywhere, replicate
+from wmaudit.errors import UserError
 from wmaudit.nets.compute import Params
 from wmaudit.training.agent import Agent, Learner, Metrics, Phase, Seen
 
@@ -34,7 +39,7 @@ class Update(NamedTuple):
 
     prepare: Callable[[Params, Replay, np.int32], Replay] | None
     sample: Callable[[Replay, PRNGKeyArray], tuple[PRNGKeyArray, Any]]
-    update: Callable[..., tuple[Learner, Metrics]]  # Takes `Phase.constants` last.
+    update: Callable[[Learner, Any], tuple[Learner, Metrics]]
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -49,30 +54,80 @@ def state_shapes(agent: Agent) -> TrainState:
     return initial_state.eval_shape(agent, np.int32(0))
 
 
+def check_batches(agent: Agent, frame_size: int, mesh: Mesh) -> None:
+    replay = jax.eval_shape(lambda: replays.empty(BLOCK_STEPS, frame_size))
+    for phase in agent.phases:
+        batch = jax.eval_shape(phase.sample, replay, state_shapes(agent).replay_key)
+        for size in {len(leaf) for leaf in jax.tree.leaves(batch)}:
+            if size % mesh.size:
+                raise UserError(
+                    f"A batch of {size} does not divide among {mesh.size} devices. "
+                    "Give --devices a number that divides it."
+                )
+
+
 @functools.cache
-def compile_act(agent: Agent, runs: int) -> Callable[..., Acting]:
-    return jax.jit(_over_runs(functools.partial(_act, agent), runs))
+def compile_act(agent: Agent, runs: int, mesh: Mesh) -> Callable[..., Acting]:
+    def act(*arguments: Any) -> Acting:
+        acting = _over_runs(functools.partial(_act, agent), runs)(*arguments)
+        return acting._replace(action=_first_devices(acting.action, mesh))
+
+    return jax.jit(act, in_shardings=everywhere(mesh), out_shardings=everywhere(mesh))
 
 
-def compile_update(agent: Agent, phase: Phase, replay: Replay) -> Update:
-    """Needs only the shapes of `replay`, so it can run while the first steps are played."""
-    runs = len(replay.streak)
+@functools.cache
+def compile_add(mesh: Mesh) -> Callable[[Replay, Admitted, np.int32], Replay]:
+    add, whole = jax.vmap(replays.add, (0, 0, None)), everywhere(mesh)
+    return jax.jit(add, in_shardings=whole, out_shardings=whole, donate_argnums=0)
+
+
+def compile_update(agent: Agent, phase: Phase, replay: Replay, mesh: Mesh) -> Update:
+    """Needs only the shapes of `replay`, so it can run while the first steps are played.
+
+    The batch is split over the devices, and each holds all the rest. XLA then makes every
+    mean, percentile and gradient global, so the update is that of one device.
+    """
+    runs, whole = len(replay.streak), everywhere(mesh)
+    split = NamedSharding(mesh, PartitionSpec(None, BATCH))
     learner, _, key = jax.tree.map(
         lambda x: jax.ShapeDtypeStruct((runs, *x.shape), x.dtype), state_shapes(agent)
     )
     prepare = None
     if phase.prepare:
-        preparing = jax.jit(_sharing_the_rest(phase.prepare, runs))
+        preparing = jax.jit(
+            _sharing_the_rest(phase.prepare, runs),
+            in_shardings=whole,
+            out_shardings=whole,
+        )
         prepare = preparing.lower(learner.params, replay, np.int32(0)).compile()
         replay = prepare.out_info
-    sampling = jax.jit(_over_runs(functools.partial(_sample, phase), runs))
+    sampling = jax.jit(
+        _over_runs(functools.partial(_sample, phase), runs),
+        in_shardings=whole,
+        out_shardings=(whole, split),
+    )
     sample = sampling.lower(replay, key).compile()
-    updating = jax.jit(_sharing_the_rest(phase.update, runs), donate_argnums=0)
-    update = updating.lower(learner, sample.out_info[1], *phase.constants()).compile()
-    return Update(prepare, sample, update)
+    constants = replicate(phase.constants(), mesh)
+    updating = jax.jit(
+        _sharing_the_rest(phase.update, runs),
+        in_shardings=(whole, split, *[whole] * len(constants)),
+        out_shardings=whole,
+        donate_argnums=0,
+    )
+    update = updating.lower(learner, sample.out_info[1], *constants).compile()
+    return Update(
+        prepare, sample, lambda learner, batch: update(learner, batch, *constants)
+    )
 
 
-add_rows = jax.jit(jax.vmap(replays.add, (0, 0, None)), donate_argnums=0)
+def _first_devices(action: Array, mesh: Mesh) -> Array:
+    """Hosts must play the same game, even if their devices round differently."""
+
+    def agree(own: Array) -> Array:
+        return jax.lax.psum(jnp.where(jax.lax.axis_index(BATCH) == 0, own, 0), BATCH)
+
+    whole = PartitionSpec()
+    return jax.shard_map(agree, mesh=mesh, in_specs=whole, out_specs=whole)(action)
 
 
 def _over_runs(function: Callable[..., Any], runs: int) -> Callable[..., Any]:

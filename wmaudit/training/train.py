@@ -5,20 +5,25 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from jax.sharding import Mesh
+
 from wmaudit.config.run import RunConfig
 from wmaudit.data.canaries import choose_canaries
 from wmaudit.data.player import GameFactory, open_game
+from wmaudit.devices import choose_mesh, on_writer
 from wmaudit.errors import UserError
 from wmaudit.runs.folder import Run, claim_run, open_run
 from wmaudit.training.agent import Agent
 from wmaudit.training.agents.registry import build_agent
 from wmaudit.training.loop import Loop, Watcher, last_step, phase_starts
+from wmaudit.training.programs import check_batches
 
 
 def train(
     configs: Mapping[Path, RunConfig],
     watch: Watcher = lambda status: False,
     games: GameFactory = open_game,
+    mesh: Mesh | None = None,
 ) -> list[Run]:
     """Trains each config, all alike but for the seed, in its folder.
 
@@ -30,15 +35,20 @@ def train(
     choose_canaries(0, shared.canaries, shared.steps)  # Refuses too many at once.
     num_actions = games(shared, shared.protocol).num_actions
     agent = build_agent(shared, num_actions, len(configs))
+    mesh = mesh or choose_mesh()
+    check_batches(agent, shared.protocol.frame_size, mesh)
     with contextlib.ExitStack() as stack:
-        runs = [
-            stack.enter_context(claim_run(path, config, num_actions))
-            for path, config in configs.items()
-        ]
+        on_writer(
+            lambda: [
+                stack.enter_context(claim_run(path, config, num_actions))
+                for path, config in configs.items()
+            ]
+        )
+        runs = [open_run(path) for path in configs]
         going = True
         while going and (unfinished := [run for run in runs if _left(agent, run)]):
             cohort, until = _next_cohort(agent, unfinished)
-            with Loop(agent, cohort, games) as loop:
+            with Loop(agent, cohort, games, mesh) as loop:
                 going = loop.run(until, watch)
             runs = [open_run(run.path) for run in runs]
     return runs

@@ -13,10 +13,12 @@ from wmaudit.data.player import GameFactory, Player
 from wmaudit.data.recorder import Admitted, Recorder
 from wmaudit.data.seeds import Stream
 from wmaudit.data.steps import stack
+from wmaudit.devices import is_writer, on_writer
 from wmaudit.errors import UserError
 from wmaudit.runs import play
 from wmaudit.runs.checkpoints import load_part, save_checkpoint
 from wmaudit.runs.folder import Run
+from wmaudit.runs.metrics import Line, read_metrics
 from wmaudit.runs.metrics_writer import MetricsWriter
 from wmaudit.runs.progress import Progress
 from wmaudit.training.agent import Agent
@@ -40,8 +42,16 @@ class Trainee:
         self.player = Player(game, config.protocol, config.seed, Stream.TRAINING_GAME)
         if progress.player:
             self.player.restore(progress.player)
-        self.metrics = MetricsWriter(run.path, progress.metrics_bytes)
-        play.discard_play(run.path, progress.played)
+        self.latest: Line = {}  # The most recent value of every metric.
+        for line in read_metrics(run.path, progress.metrics_bytes):
+            self.latest |= line
+        if is_writer():
+            self._metrics = MetricsWriter(run.path, progress.metrics_bytes)
+            play.discard_play(run.path, progress.played)
+
+    def close(self) -> None:
+        if is_writer():
+            self._metrics.close()
 
     def state(self, agent: Agent) -> TrainState:
         """As of the checkpoint."""
@@ -58,30 +68,39 @@ class Trainee:
     def play(self, action: int, step: int) -> Admitted | None:
         row, score = self.player.step(action)
         if score is not None:
-            self.metrics.write({"step": step, "episode_return": score})
+            self._note({"step": step, "episode_return": score})
         return self.recorder.record(row)
 
     def log(self, step: int, metrics: dict[str, float]) -> None:
         for name, value in metrics.items():
             self._check_finite(name, value, step)
-        self.metrics.write({"step": step, **metrics})
+        self._note({"step": step, **metrics})
 
     def save(self, state: TrainState, progress: Progress) -> None:
         """The checkpoint comes last: until it is there, the rest is ignored."""
         for leaf in jax.tree.leaves(state.learner.params):
             self._check_finite("a weight", leaf, progress.step)
+        on_writer(self._save_play)
+        self.recorder.unsaved.clear()
+        progress = dataclasses.replace(
+            progress,
+            metrics_bytes=self._metrics.size if is_writer() else 0,
+            player=self.player.snapshot(),
+        )
+        save_checkpoint(self.run.path, checkpoint_parts(state), progress)
+
+    def _save_play(self) -> None:
         path, recorder = self.run.path, self.recorder
-        self.metrics.sync()
+        self._metrics.sync()
         if recorder.unsaved:
             start = recorder.steps - len(recorder.unsaved)
             play.save_play(path, start, stack(recorder.unsaved))
-            recorder.unsaved.clear()
         play.save_ledger(path, recorder.ledger)
-        progress = dataclasses.replace(
-            progress, metrics_bytes=self.metrics.size, player=self.player.snapshot()
-        )
-        checkpoint = save_checkpoint(path, checkpoint_parts(state), progress)
-        self.run = dataclasses.replace(self.run, checkpoint=checkpoint)
+
+    def _note(self, line: Line) -> None:
+        self.latest |= line
+        if is_writer():
+            self._metrics.write(line)
 
     def _check_finite(self, name: str, value: float | np.ndarray, step: int) -> None:
         if not np.isfinite(value).all():
