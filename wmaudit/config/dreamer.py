@@ -59,7 +59,7 @@ PRESETS: dict[str, dict[str, Value]] = {
         "model.batch_length": 32,
         "model.learning_rate": 1e-3,
         "model.prefill": 512,
-        "model.update_every": 2,
+        "model.update_every": 4,
         "actor_critic.horizon": 8,
     },
     "smoke": {

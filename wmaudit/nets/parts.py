@@ -12,9 +12,8 @@ from wmaudit.nets.quick_keys import quick
 
 
 class Parts(NamedTuple):
-    networks: Mapping[
-        str, tuple[Any, ...]
-    ]  # Each module, and the shapes of its inputs.
+    # Each module, and the shapes of its inputs.
+    networks: Mapping[str, tuple[Any, ...]]
     compute: Compute
 
     def variables(self, key: PRNGKeyArray) -> dict[str, Any]:

@@ -4,7 +4,6 @@ import dataclasses
 import functools
 from typing import Any, NamedTuple
 
-import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import optax
@@ -19,6 +18,7 @@ from wmaudit.models.dynamics import Actions, Frames, Prediction
 from wmaudit.nets import categorical, two_hot
 from wmaudit.nets.compute import Compute, Params
 from wmaudit.nets.layers import Head, Linear
+from wmaudit.nets.parts import Parts
 from wmaudit.nets.recurrence import recur
 
 
@@ -54,14 +54,7 @@ class Dreamer:
     notes: tuple[str, ...] = ()
 
     def init(self, key: PRNGKeyArray) -> Params:
-        keys = jax.random.split(key, len(self._parts))
-        params = {
-            name: module.init(key, *map(jnp.zeros, shapes))["params"]
-            for key, (name, (module, *shapes)) in zip(
-                keys, self._parts.items(), strict=True
-            )
-        }
-        return {**params, "initial_h": jnp.zeros(self.config.state_size)}
+        return self._parts.init(key) | {"initial_h": jnp.zeros(self.config.state_size)}
 
     def blank(self, batch: int) -> State:
         """Stands in for the state before a first frame, which replaces it."""
@@ -80,11 +73,11 @@ class Dreamer:
         first: Bool[Array, "T B"],
         key: PRNGKeyArray,
     ) -> Observed:
-        embedding = self._convolve(params, "encoder", frames / 255)
+        embedding = self._parts.convolve(params, "encoder", frames / 255)
         inputs = _Inputs(
             first[..., None],
             self._action_term(params, previous_actions) * ~first[..., None],
-            self._apply(params, "frame_term", embedding),
+            self._parts.apply(params, "frame_term", embedding),
             self.noise(key, *first.shape),
         )
         weights = {name: params[name] for name in ("cell", "posterior")}
@@ -92,7 +85,7 @@ class Dreamer:
         states = recur(
             self._posterior_step, self.compute.replay_unroll, weights, start, inputs
         )
-        posterior = self._apply(params, "posterior", states.h, inputs.frame_term)
+        posterior = self._parts.apply(params, "posterior", states.h, inputs.frame_term)
         return Observed(states, posterior)
 
     def loss(
@@ -110,8 +103,8 @@ class Dreamer:
         )
         log_q, log_p = self._log_probs(params, states, posterior)
         stop = jax.lax.stop_gradient
-        goes_on = self._apply(params, "continue", states.features)[..., 0]
-        reward = self._apply(params, "reward", states.features)
+        goes_on = self._parts.apply(params, "continue", states.features)[..., 0]
+        reward = self._parts.apply(params, "reward", states.features)
         terms = {
             "image": pixels.squared_error(self.decode(params, states), batch.frame),
             "reward": two_hot.loss(reward, batch.reward),
@@ -142,23 +135,26 @@ class Dreamer:
         return categorical.noise(key, shape, c.uniform_mix)
 
     def step(self, params: Params, state: State, action: Array, noise: Array) -> State:
-        h = self._apply(params, "cell", *state, self._action_term(params, action))
-        return State(h, self._sample(self._apply(params, "prior", h), noise))
+        h = self._parts.apply(params, "cell", *state, self._action_term(params, action))
+        return State(h, self._sample(self._parts.apply(params, "prior", h), noise))
 
     def latent(self, state: State) -> State:
         return state
 
     def decode(self, params: Params, latent: State) -> Array:
-        return self._convolve(params, "decoder", latent.features)
+        return self._parts.convolve(params, "decoder", latent.features)
 
     def predict(self, params: Params, latent: State) -> Prediction:
         return Prediction(
-            reward=two_hot.mean(self._apply(params, "reward", latent.features)),
-            ended=self._apply(params, "continue", latent.features)[..., 0] <= 0,
+            reward=two_hot.mean(self._parts.apply(params, "reward", latent.features)),
+            ended=self._parts.apply(params, "continue", latent.features)[..., 0] <= 0,
         )
 
     def prior_entropy(self, params: Params, latent: State) -> Array:
-        logits, mix = self._apply(params, "prior", latent.h), self.config.uniform_mix
+        logits, mix = (
+            self._parts.apply(params, "prior", latent.h),
+            self.config.uniform_mix,
+        )
         return categorical.entropy(categorical.log_probs(logits, mix)).sum(-1)
 
     def nll(
@@ -168,7 +164,7 @@ class Dreamer:
         key, prior_key = jax.random.split(key)
         h = self._observe_window(params, frames, actions, key).states.h[1:]
         noise = self.noise(prior_key, *h.shape[:2])
-        guess = State(h, self._sample(self._apply(params, "prior", h), noise))
+        guess = State(h, self._sample(self._parts.apply(params, "prior", h), noise))
         predicted = self.decode(params, guess).swapaxes(0, 1)
         return pixels.gaussian_nll(predicted, frames[:, 1:])
 
@@ -189,8 +185,7 @@ class Dreamer:
         return Head(outputs, c.width, c.head_layers, STYLE, starts_at_zero)
 
     @functools.cached_property
-    def _parts(self) -> dict[str, tuple[Any, ...]]:
-        """Each network, and the shapes of its inputs."""
+    def _parts(self) -> Parts:
         c, side, actions = self.config, self.frame_size, self.num_actions
         h, z, width = c.state_size, c.variables * c.classes, c.width
         halvings = (side // networks.SMALLEST_SIDE).bit_length() - 1
@@ -200,7 +195,7 @@ class Dreamer:
         cell = networks.Cell(width, part_init(z, z + actions, width))
         action_init = part_init(actions, z + actions, width)
         frame_init = part_init(embedding, h + embedding, width)
-        return {
+        parts: dict[str, tuple[Any, ...]] = {
             "encoder": (networks.Encoder(channels), (side, side, 3)),
             "action_term": (Linear(width, action_init), actions),
             "cell": (cell, h, z, width),
@@ -211,17 +206,10 @@ class Dreamer:
             "reward": (self.head(c.bins, starts_at_zero=True), h + z),
             "continue": (self.head(1), h + z),
         }
-
-    def _apply(self, params: Params, name: str, *inputs: Array) -> Any:
-        module: nn.Module = self._parts[name][0]
-        return module.apply({"params": params[name]}, *inputs)
-
-    def _convolve(self, params: Params, name: str, x: Array) -> Array:
-        network = self.compute.convolutional(lambda p, x: self._apply(p, name, x))
-        return network({name: params[name]}, x)
+        return Parts(parts, self.compute)
 
     def _action_term(self, params: Params, action: Array) -> Array:
-        return self._apply(
+        return self._parts.apply(
             params, "action_term", jax.nn.one_hot(action, self.num_actions)
         )
 
@@ -231,7 +219,7 @@ class Dreamer:
 
     def _initial_state(self, params: Params) -> State:
         h = jnp.tanh(params["initial_h"])
-        logits = jax.lax.stop_gradient(self._apply(params, "prior", h))
+        logits = jax.lax.stop_gradient(self._parts.apply(params, "prior", h))
         return State(h, self._sample(logits, jnp.zeros_like(logits)))
 
     def _posterior_step(self, weights: Params, state: State, x: _Inputs) -> State:
@@ -240,8 +228,8 @@ class Dreamer:
             weights["initial"],
             state,
         )
-        h = self._apply(weights, "cell", *state, x.action_term)
-        logits = self._apply(weights, "posterior", h, x.frame_term)
+        h = self._parts.apply(weights, "cell", *state, x.action_term)
+        logits = self._parts.apply(weights, "posterior", h, x.frame_term)
         return State(h, self._sample(logits, x.noise))
 
     def _observe_window(
@@ -258,5 +246,8 @@ class Dreamer:
         self, params: Params, states: State, posterior: Array
     ) -> tuple[Array, Array]:
         """Of the posterior and of the prior."""
-        prior, mix = self._apply(params, "prior", states.h), self.config.uniform_mix
+        prior, mix = (
+            self._parts.apply(params, "prior", states.h),
+            self.config.uniform_mix,
+        )
         return categorical.log_probs(posterior, mix), categorical.log_probs(prior, mix)
