@@ -34,9 +34,11 @@ def run(module, *flags, cwd, **options):
     return finish(start(module, *flags, cwd=cwd, **options))
 
 
-def start_hosts(module, *flags, cwd):
+def start_hosts(module, *flags, cwd, env=()):
     """Two `jax.distributed` processes on loopback."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
     shared = (*flags, f"--coordinator={address}", "--hosts=2")
-    return [start(module, *shared, f"--host_index={i}", cwd=cwd) for i in range(2)]
+    return [
+        start(module, *shared, f"--host_index={i}", cwd=cwd, env=env) for i in range(2)
+    ]

@@ -15,7 +15,7 @@ from wmaudit.audit.progress import Progress, silent
 from wmaudit.audit.records import write_records
 from wmaudit.audit.result import ATTACKS, AuditResult
 from wmaudit.data.episodes import read_episodes
-from wmaudit.devices import is_writer
+from wmaudit.devices import on_writer
 from wmaudit.models.stored import load_model
 from wmaudit.report.audit_page import write_report
 from wmaudit.runs.folder import Run
@@ -107,8 +107,11 @@ def _destination(out: PathLike | None) -> Path | None:
 
 
 def _saved(result: AuditResult, folder: Path | None) -> AuditResult:
-    if folder and is_writer():
+    def write(folder: Path) -> None:
         with replacing_results(folder) as new:
             write_report(result, new)
             write_records(result, new)
+
+    if folder:
+        on_writer(lambda: write(folder))
     return result

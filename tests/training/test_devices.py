@@ -28,7 +28,7 @@ AGENTS = {
         },
     },
 }
-FOUR = {"XLA_FLAGS": "--xla_force_host_platform_device_count=4"}
+FOUR = {"JAX_NUM_CPU_DEVICES": "4"}
 
 
 @pytest.mark.parametrize("agent", AGENTS)
