@@ -127,10 +127,10 @@ def _minutes(text: str) -> int:
 
 def _check_path(folder: SweepFolder) -> None:
     path = str(folder.path)
-    if not path.isprintable() or "%" in path or "\\" in path:
+    if not path.isprintable() or "%" in path:
         raise UserError(
             f"Slurm cannot keep logs in {path!r}. "
-            "Give an --out with no %, backslash or line break."
+            "Give an --out with no % or line break."
         )
 
 

@@ -16,7 +16,7 @@ from wmaudit.config.presets import AGENTS, preset_config
 from wmaudit.config.run import ADJUSTABLE
 from wmaudit.data.games import GAMES
 from wmaudit.errors import UserError
-from wmaudit.runs.folder import RUNS
+from wmaudit.runs.folder import RUNS, check_trainable
 
 _AXES = ("game", "agent", "seed")
 _SHOWN: dict[str, Any] = {"module_name": sys.argv[0]}  # So that --help lists them.
@@ -50,10 +50,11 @@ DRY_RUN = flags.DEFINE_bool(
 
 
 def chosen_folder() -> SweepFolder:
-    path = Path(_OUT.value) if _OUT.value else RUNS / (_SWEEP.value or "sweep")
-    if (path.expanduser() / "config.json").exists():
+    path = Path(_OUT.value or RUNS / (_SWEEP.value or "sweep")).expanduser()
+    check_trainable(path)
+    if (path / "config.json").exists():
         raise UserError(f"{path} is a run. Give --out a folder to keep runs in.")
-    return SweepFolder(path.expanduser().absolute())
+    return SweepFolder(path.absolute())
 
 
 def chosen_plan() -> Plan:

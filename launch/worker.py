@@ -17,6 +17,7 @@ from wmaudit import files
 
 RUNNING, FINISHED, STOPPED = "running", "finished", "stopped"
 _POLL_SECONDS = 0.2
+_PACKAGES = Path(__file__).parents[1]
 
 
 def run_job(
@@ -74,6 +75,9 @@ def _call(
 ) -> int:
     # Left to choose, JAX takes the CPU when CUDA fails, and the job then takes days.
     full = {"JAX_PLATFORMS": "cuda,cpu", **os.environ, **environment}
+    # Steps run in the sweep's folder, and must find the launcher's own code from there.
+    searched = [str(_PACKAGES), os.environ.get("PYTHONPATH")]
+    full["PYTHONPATH"] = os.pathsep.join(filter(None, searched))
     with subprocess.Popen(
         command, cwd=folder, env=full, stdin=subprocess.DEVNULL, stdout=log, stderr=log
     ) as process:

@@ -7,7 +7,7 @@ from pathlib import Path
 from tests import commands
 from tests.launch.cluster import wait_for
 
-AWKWARD = """it's a "sweep" $(touch x) [1] #2; *"""
+AWKWARD = """it's a "sweep" $(touch x) #2; *"""
 
 
 class Rehearsal:

@@ -46,6 +46,7 @@ def test_a_dry_run_prints_commands_and_hours_and_writes_nothing(tmp_path):
         ("slurm --games=pong '--sbatch=qos\ntouch x'", "one line"),
         ("slurm --games=pong --sbatch=array=1-9", "sets array itself"),
         ("slurm --games=pong --out=100%j", "no %"),
+        ("slurm --games=pong --out=a[1]", "no [ in it"),
         ("status", "No sweep was launched"),
         ("status --out=nowhere", "No sweep was launched in nowhere"),
     ],
