@@ -2,6 +2,7 @@
 
     python -m experiments.train --game=krull
     python -m experiments.train --game=krull --preset=demo
+    python -m experiments.train --env=MountainCar-v0
 
 Defaults in brackets are the full preset's.
 """

@@ -64,6 +64,17 @@ class Settings:
         return dataclasses.replace(self, **changes)
 
 
+def dotted(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The leaves of nested dictionaries, by dotted name."""
+    found: dict[str, Any] = {}
+    for name, value in nested.items():
+        if isinstance(value, dict):
+            found |= dotted(value, f"{prefix}{name}.")
+        else:
+            found[f"{prefix}{name}"] = value
+    return found
+
+
 def _check(field: dataclasses.Field, value: Any) -> None:
     kind = type(field.default)
     low, high, choices = (field.metadata[key] for key in ("low", "high", "choices"))

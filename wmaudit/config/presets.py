@@ -1,11 +1,13 @@
 """From the few settings that a user gives to a whole config, and back."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from wmaudit.config import dreamer, iris, run, storm
 from wmaudit.config.fields import Value
+from wmaudit.config.protocol import NO_EMULATOR
 from wmaudit.config.run import ADJUSTABLE, RunConfig
 from wmaudit.data.games import rom_name
 from wmaudit.errors import UserError
@@ -24,6 +26,8 @@ AGENTS = {
 }
 
 _LONGEST_NAME = 160
+# An environment plays as it was made to, and its time limit is no ending.
+_OWN_PROTOCOL = NO_EMULATOR | {"frame_skip": 1, "cap_is_terminal": False}
 
 
 def preset_config(agent: str, preset: str) -> RunConfig:
@@ -40,9 +44,23 @@ def make_config(values: Mapping[str, Value]) -> RunConfig:
     )
     if unknown := sorted(values.keys() - base.flat().keys()):
         raise UserError(f"{base.agent} has no setting {', '.join(unknown)}.")
-    if not values.get("game"):
-        raise UserError("Name a game, as in --game=krull.")
-    return base.updated({**values, "game": rom_name(str(values["game"]))})
+    game, env = (str(values.get(name, "")) for name in ("game", "env"))
+    if bool(game) == bool(env):
+        raise UserError("Name one thing to train on: --game=krull or --env=ID.")
+    return with_source(base, env or rom_name(game), env).updated(
+        {name: value for name, value in values.items() if name != "game"}
+    )
+
+
+def with_source(preset: RunConfig, game: str, env: str) -> RunConfig:
+    """The defaults for what is played. `game` is its name in folders and reports."""
+    own = {f"protocol.{name}": value for name, value in _OWN_PROTOCOL.items() if env}
+    return preset.updated({"game": game, "env": env, **own})
+
+
+def defaults_of(config: RunConfig) -> RunConfig:
+    preset = preset_config(config.agent, config.preset)
+    return with_source(preset, config.game, config.env)
 
 
 def differences(config: RunConfig, other: RunConfig) -> dict[str, Value]:
@@ -57,15 +75,11 @@ def differences(config: RunConfig, other: RunConfig) -> dict[str, Value]:
 
 def run_name(config: RunConfig) -> str:
     """Such as `dreamer-boxing-seed0-holdout=0-nolp`."""
-    changed = differences(config, preset_config(config.agent, config.preset))
-    parts = [config.agent, config.game, f"seed{config.seed}"]
+    changed = differences(config, defaults_of(config))
+    parts = [config.agent, re.sub(r"[^\w.-]+", "_", config.game), f"seed{config.seed}"]
     if config.preset != "full":
         parts.append(config.preset)
-    parts += [
-        spell(name, value)
-        for name, value in changed.items()
-        if name not in ("game", "seed")
-    ]
+    parts += [spell(name, value) for name, value in changed.items() if name != "seed"]
     name = "-".join(parts)
     if len(name) <= _LONGEST_NAME:
         return name

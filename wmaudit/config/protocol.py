@@ -2,8 +2,18 @@
 
 import dataclasses
 
-from wmaudit.config.fields import Settings, setting
+from wmaudit.config.fields import Settings, Value, setting
 from wmaudit.errors import UserError
+
+# What only the Atari emulator can do, switched off.
+NO_EMULATOR: dict[str, Value] = {
+    "sticky": 0.0,
+    "resize": "area",
+    "min_noops": 0,
+    "max_noops": 0,
+    "evaluation_max_noops": 0,
+    "life_loss": "ignore",
+}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -48,6 +58,11 @@ class ProtocolConfig(Settings):
                 f"{agent} learns a reward from the action that caused it. "
                 "Leave out --protocol.keep_final_frame."
             )
+
+    def require_no_emulator(self) -> None:
+        for name, value in NO_EMULATOR.items():
+            if getattr(self, name) != value:
+                raise UserError(f"--protocol.{name} is for Atari games. Leave it out.")
 
     def for_evaluation(self) -> "ProtocolConfig":
         """Scores are of whole games."""

@@ -17,6 +17,7 @@ class RunConfig(Settings):
 
     agent: str = setting("dreamer", "Which agent to train.")
     game: str = setting("", "An Atari100k game, such as krull or ALE/MsPacman-v5.")
+    env: str = setting("", "In place of a game, a Gymnasium ID or MODULE:ID.")
     preset: str = setting(
         "full",
         "full is the published size; demo takes minutes on a CPU, smoke seconds.",
@@ -50,6 +51,8 @@ class RunConfig(Settings):
         super().__post_init__()
         if self.canaries and not self.holdout:
             raise UserError("Canaries need withheld blocks. Give --holdout above 0.")
+        if self.env:
+            self.protocol.require_no_emulator()
 
 
 PRESETS: dict[str, dict[str, Value]] = {

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 from numpy.typing import NDArray
 
+from wmaudit.data.images import channels_last, to_rgb
 from wmaudit.errors import UserError
 from wmaudit.files import reading
 
@@ -189,10 +190,7 @@ def _numbers(path: Path, file: NpzFile, key: str) -> NDArray:
 
 
 def _as_rgb(path: Path, saved: NDArray) -> NDArray[np.uint8]:
-    frames = saved[..., None] if saved.ndim == 3 else saved
-    # No side is as short as a channel axis, so the two orders cannot be confused.
-    if frames.ndim == 4 and frames.shape[1] <= 4 < frames.shape[3]:
-        frames = np.moveaxis(frames, 1, -1)
+    frames = channels_last(saved)
     found = f"{path} has frames of shape {saved.shape}"
     if frames.ndim == 4 and frames.shape[3] == 4:
         raise UserError(
@@ -215,10 +213,7 @@ def _as_rgb(path: Path, saved: NDArray) -> NDArray[np.uint8]:
             f"{path} has {frames.dtype} frames from {low:.4g} to {high:.4g}, so black "
             "and white are ambiguous. Save uint8, or floats in [0, 1]."
         )
-    if frames.dtype.kind in "fb":
-        frames = np.rint(frames.astype(np.float32) * 255)
-    rgb = np.broadcast_to(frames, (*frames.shape[:3], 3))
-    return rgb.astype(np.uint8, order="C")
+    return to_rgb(frames)
 
 
 def _check_rows(path: Path, name: str, array: NDArray, frames: int) -> None:

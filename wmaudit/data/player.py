@@ -11,6 +11,7 @@ import numpy as np
 from wmaudit.config.protocol import ProtocolConfig
 from wmaudit.config.run import RunConfig
 from wmaudit.data.atari import Atari
+from wmaudit.data.environment import Environment
 from wmaudit.data.game import Frame, Game
 from wmaudit.data.seeds import Stream, generator
 from wmaudit.data.steps import Steps, stack
@@ -20,6 +21,8 @@ GameFactory = Callable[[RunConfig, ProtocolConfig], Game]
 
 
 def open_game(config: RunConfig, protocol: ProtocolConfig) -> Game:
+    if config.env:
+        return Environment(config.env, protocol)
     return Atari(config.game, protocol)
 
 
@@ -92,16 +95,21 @@ class Player:
             "frame_crc32": zlib.crc32(self.frame.tobytes()),
         }
 
-    def restore(self, snapshot: dict[str, Any]) -> None:
+    def restore(self, snapshot: dict[str, Any], exact: bool = True) -> None:
+        """If not `exact`, a game that replays otherwise gives way to the next."""
         self._game.restore(zlib.decompress(base64.b64decode(snapshot["before_reset"])))
         self._begin(snapshot["index"])
         for action in snapshot["actions"]:
             self.step(action)
-        if self.snapshot()["frame_crc32"] != snapshot["frame_crc32"]:
+        now = self.snapshot()
+        if all(now[name] == snapshot[name] for name in ("index", "frame_crc32")):
+            return
+        if exact:
             raise UserError(
                 "The game does not replay as it was recorded. "
                 "Install the package versions that the run's config.json lists."
             )
+        self._begin(snapshot["index"] + 1)
 
     def _begin(self, index: int) -> None:
         self._index, self._before = index, self._game.save()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wmaudit.config.fields import Value
-from wmaudit.config.presets import differences, preset_config, spell
+from wmaudit.config.presets import defaults_of, differences, spell
 from wmaudit.config.run import RunConfig
 from wmaudit.errors import UserError
 from wmaudit.report import published
@@ -71,7 +71,7 @@ class Variant:
 
 def changes(config: RunConfig) -> Changes:
     """The agent, and each way in which a run departs from its published training."""
-    preset = preset_config(config.agent, config.preset)
+    preset = defaults_of(config)
     base = preset.updated({"preset": "full", "holdout": 0.0, "lp": False})
     found = {"agent": config.agent, **differences(config, base)}
     if config.steps != preset.steps:
@@ -79,7 +79,7 @@ def changes(config: RunConfig) -> Changes:
     return tuple(
         (name, value)
         for name, value in found.items()
-        if name not in ("game", "seed", "log_every")
+        if name not in ("seed", "log_every")
         and (config.lp or not name.startswith(PRIOR))
     )
 

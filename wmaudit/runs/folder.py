@@ -5,12 +5,11 @@ import dataclasses
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import filelock
 
 from wmaudit import files
-from wmaudit.config.fields import Value
+from wmaudit.config.fields import Value, dotted
 from wmaudit.config.presets import differences, preset_config, spell
 from wmaudit.config.run import RunConfig
 from wmaudit.errors import UserError
@@ -19,6 +18,7 @@ from wmaudit.runs.provenance import provenance
 
 FORMAT_VERSION = 1
 RUNS = Path("runs")
+_OPTIONAL = ("env",)  # Settings that a config.json may leave at their defaults.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,6 +38,13 @@ class Run:
     def progress(self) -> Progress:
         return read_progress(self.checkpoint) if self.checkpoint else Progress()
 
+    def check_actions(self, found: int) -> None:
+        if found != self.num_actions:
+            raise UserError(
+                f"{self.path} was trained with {self.num_actions} actions, and "
+                f"{self.config.game} has {found}. Use the one that it was trained on."
+            )
+
 
 def open_run(path: Path) -> Run:
     file = path / "config.json"
@@ -52,7 +59,9 @@ def open_run(path: Path) -> Run:
             )
         try:
             base = preset_config(stored["agent"], stored["preset"])
-            config = base.updated({name: _at(stored, name) for name in base.flat()})
+            values = dotted(stored)
+            needed = [n for n in base.flat() if n in values or n not in _OPTIONAL]
+            config = base.updated({name: values[name] for name in needed})
         except UserError as error:
             raise UserError(f"{file} is damaged: {error}") from None
         num_actions = int(stored["num_actions"])
@@ -105,10 +114,12 @@ def claim_run(path: Path, config: RunConfig, num_actions: int) -> Iterator[Run]:
                 f"Another process is training {path}. Stop it, or give another --run."
             ) from None
     try:
-        stored = open_run(path).config if exists() else None
+        stored = open_run(path) if exists() else None
         if stored:
-            _check_resumable(path, stored, config)
-        if stored != config:
+            _check_resumable(path, stored.config, config)
+            if stored.checkpoint:
+                stored.check_actions(num_actions)
+        if not stored or (stored.config, stored.num_actions) != (config, num_actions):
             files.write_json(
                 path / "config.json",
                 {
@@ -127,6 +138,8 @@ def _check_resumable(path: Path, stored: RunConfig, wanted: RunConfig) -> None:
     changed: dict[str, Value] = differences(stored, wanted)
     if "agent" in changed or "preset" in changed:
         changed = {"agent": stored.agent, "preset": stored.preset}
+    elif "game" in changed and stored.env:
+        changed = {"env": stored.env}
     elif wanted.steps < stored.steps:
         changed["steps"] = stored.steps
     if changed:
@@ -135,9 +148,3 @@ def _check_resumable(path: Path, stored: RunConfig, wanted: RunConfig) -> None:
             f"{path} was trained with {flags}.\n"
             "Give the same to resume it, or another --run to start anew."
         )
-
-
-def _at(nested: Any, dotted: str) -> Value:
-    for key in dotted.split("."):
-        nested = nested[key]
-    return nested

@@ -35,6 +35,8 @@ def evaluate(
     games: GameFactory = open_game,
 ) -> list[float]:
     """Each game's return. All are played to their end, so short ones are not favoured."""
+    # Here, so that a game that cannot be opened does not fail in every process.
+    run.check_actions(games(run.config, run.config.protocol).num_actions)
     returns: dict[int, float] = {}
     with open_arena(run.config, episodes, games) as arena:
         agent, params = load_agent(run)

@@ -41,7 +41,7 @@ class Trainee:
         game = games(config, config.protocol)
         self.player = Player(game, config.protocol, config.seed, Stream.TRAINING_GAME)
         if progress.player:
-            self.player.restore(progress.player)
+            self.player.restore(progress.player, exact=not config.env)
         self.latest: Line = {}  # The most recent value of every metric.
         for line in read_metrics(run.path, progress.metrics_bytes):
             self.latest |= line
