@@ -95,7 +95,7 @@ PRESETS: dict[str, dict[str, Value]] = {
         "model.batch_size": 2,
         "model.learning_rate": 1e-3,
         "model.prefill": 512,
-        "model.update_every": 2,
+        "model.update_every": 4,
         "model.heads": 4,
         "model.rollouts": 16,
         "model.rollout_context": 4,
