@@ -14,7 +14,7 @@ LAYERS = [
     {"nets", "runs"},
     {"models"},
     {"audit", "training"},
-    {"dreams"},
+    {"dreams", "convert"},
     {"report"},
     {"api"},
     {"benchmark"},

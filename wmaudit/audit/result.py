@@ -179,7 +179,7 @@ class Match:
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class AuditResult:
     subject: str  # The run's or the model's name: the user's text.
-    protocol: str  # "matched", "paper", "shadow" or "episodes".
+    protocol: str  # "matched", "paper", "shadow", "converted" or "episodes".
     seed: int
     unit: str  # What the test permutes, in the singular: "block", "episode", ...
     member_units: int

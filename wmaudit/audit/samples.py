@@ -105,6 +105,23 @@ def shadow(run: tuple[Steps, Ledger], other: tuple[Steps, Ledger]) -> Sample:
     )
 
 
+def converted(steps: Steps, ledger: Ledger) -> Sample:
+    """The end of a converted run's replay against its policy's fresh play."""
+    bank = _run_clips("run", steps, ledger.members(len(steps.first)))
+    chosen = [
+        windows.window_at(clip, start, unit=block)
+        for block, clip, start in windows.middles(bank, BLOCK_STEPS)
+    ]
+    note = (
+        "This run was converted, and withheld nothing. Members come from the last tenth "
+        "of its replay, and non-members from fresh play by its final policy. These are "
+        "less well matched than withheld blocks, since the policy was still changing."
+    )
+    return Sample(
+        protocol="converted", unit="block", windows=chosen, bank=bank, notes=(note,)
+    )
+
+
 def paper(run: tuple[Steps, Ledger], play: Sequence[Steps], seed: int) -> Sample:
     """Windows drawn evenly from training data, against one from each of `play`."""
     rng = np.random.default_rng(seed)

@@ -17,8 +17,9 @@ from wmaudit.runs.play import load_play
 def describe(run: Run) -> str:
     """Leaves the path out, so that a moved run gives the same audit."""
     config = run.config
+    kind = "converted" if config.converted else config.preset
     return (
-        f"{config.agent} ({config.preset}) on {config.game}, seed {config.seed}, "
+        f"{config.agent} ({kind}) on {config.game}, seed {config.seed}, "
         f"after {run.progress().played:,} steps"
     )
 
@@ -36,7 +37,7 @@ def sample(run: Run, protocol: str, shadow: Run | None, seed: int) -> Sample:
         # Random play has a stream of seeds to itself, apart from every run's.
         others = random_play(run.config, seed, PAPER_WINDOWS, PAPER_EPISODE_STEPS)
         return samples.paper(play, others, seed)
-    return samples.matched(*play)
+    return (samples.converted if run.config.converted else samples.matched)(*play)
 
 
 def references(

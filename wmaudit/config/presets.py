@@ -44,6 +44,8 @@ def make_config(values: Mapping[str, Value]) -> RunConfig:
     )
     if unknown := sorted(values.keys() - base.flat().keys()):
         raise UserError(f"{base.agent} has no setting {', '.join(unknown)}.")
+    if values.get("converted"):
+        raise UserError("--converted is set by experiments.convert. Leave it out.")
     game, env = (str(values.get(name, "")) for name in ("game", "env"))
     if bool(game) == bool(env):
         raise UserError("Name one thing to train on: --game=krull or --env=ID.")

@@ -9,6 +9,7 @@ from wmaudit.errors import UserError
 NO_EMULATOR: dict[str, Value] = {
     "sticky": 0.0,
     "resize": "area",
+    "all_actions": False,
     "min_noops": 0,
     "max_noops": 0,
     "evaluation_max_noops": 0,
@@ -23,9 +24,10 @@ class ProtocolConfig(Settings):
     sticky: float = setting(0.0, "Chance that a frame repeats the last action.", high=1)
     resize: str = setting(
         "area",
-        "Shrink the maximum of the last two frames by area, or each bilinearly first.",
-        choices=("area", "bilinear"),
+        "Shrink the maximum of the last two frames by area, or each with Pillow first.",
+        choices=("area", "bilinear", "nearest"),
     )
+    all_actions: bool = setting(False, "Offer all 18 actions, not the game's own few.")
     min_noops: int = setting(0, "Fewest idle frames after a reset.", high=1000)
     max_noops: int = setting(29, "Most idle frames after a reset.", high=1000)
     evaluation_max_noops: int = setting(29, "max_noops when evaluating.", high=1000)

@@ -10,6 +10,8 @@ from wmaudit.errors import UserError
 # These say how long a run goes on, not what it computes, so a resumed run may differ.
 ADJUSTABLE = ("steps", "save_every_seconds", "evaluation_episodes")
 
+MOST_STEPS = 2_000_000
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class RunConfig(Settings):
@@ -18,6 +20,7 @@ class RunConfig(Settings):
     agent: str = setting("dreamer", "Which agent to train.")
     game: str = setting("", "An Atari100k game, such as krull or ALE/MsPacman-v5.")
     env: str = setting("", "In place of a game, a Gymnasium ID or MODULE:ID.")
+    converted: bool = setting(False, "Marks a run that experiments.convert made.")
     preset: str = setting(
         "full",
         "full is the published size; demo takes minutes on a CPU, smoke seconds.",
@@ -27,7 +30,7 @@ class RunConfig(Settings):
         0, "Seeds the weights, the game and the ledger.", high=2**31 - 1
     )
     steps: int = setting(
-        100_000, "Steps to play, withheld ones included.", low=1, high=2_000_000
+        100_000, "Steps to play, withheld ones included.", low=1, high=MOST_STEPS
     )
     holdout: float = setting(
         0.1, "Chance that a block of play is withheld for the audit.", high=0.9

@@ -16,7 +16,7 @@ _NOOP = ale_py.Action.NOOP
 
 
 class Atari:
-    """A `Game` with the minimal action set, in which action 0 does nothing."""
+    """A `Game` in which action 0 does nothing."""
 
     def __init__(self, rom: str, protocol: ProtocolConfig) -> None:
         ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
@@ -27,7 +27,11 @@ class Atari:
         self._ale.setInt("random_seed", 0)
         self._ale.loadROM(str(ale_py.roms.get_rom_path(rom)))
         self._protocol = protocol
-        self._actions = self._ale.getMinimalActionSet()
+        self._actions = (
+            self._ale.getLegalActionSet()
+            if protocol.all_actions
+            else self._ale.getMinimalActionSet()
+        )
         self._screens = np.zeros((2, *self._ale.getScreenDims(), 3), np.uint8)
         self.num_actions = len(self._actions)
 
@@ -87,8 +91,9 @@ class Atari:
         if self._protocol.resize == "area":
             screen = np.maximum(*self._screens)
             return np.asarray(cv2.resize(screen, size, interpolation=cv2.INTER_AREA))
+        method = Image.Resampling[self._protocol.resize.upper()]
         before, after = (
-            np.asarray(Image.fromarray(screen).resize(size, Image.Resampling.BILINEAR))
+            np.asarray(Image.fromarray(screen).resize(size, method))
             for screen in self._screens
         )
         return np.maximum(before, after)

@@ -18,6 +18,7 @@ class Stream(enum.IntEnum):
     DREAM_GAME = 8
     DREAM_STARTS = 9
     DREAM_CLIPS = 10
+    FRESH_PLAY = 11
 
 
 def generator(seed: int, stream: Stream, index: int = 0) -> np.random.Generator:

@@ -18,7 +18,8 @@ from wmaudit.runs.provenance import provenance
 
 FORMAT_VERSION = 1
 RUNS = Path("runs")
-_OPTIONAL = ("env",)  # Settings that a config.json may leave at their defaults.
+# Settings that a config.json may leave at their defaults.
+_OPTIONAL = ("env", "converted", "protocol.all_actions")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -135,6 +136,10 @@ def claim_run(path: Path, config: RunConfig, num_actions: int) -> Iterator[Run]:
 
 
 def _check_resumable(path: Path, stored: RunConfig, wanted: RunConfig) -> None:
+    if stored.converted:
+        raise UserError(
+            f"{path} is a converted run, which cannot train on. Give another."
+        )
     changed: dict[str, Value] = differences(stored, wanted)
     if "agent" in changed or "preset" in changed:
         changed = {"agent": stored.agent, "preset": stored.preset}

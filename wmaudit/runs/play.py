@@ -35,13 +35,15 @@ def discard_play(run: Path, start: int) -> None:
 def load_play(run: Run) -> tuple[Steps, Ledger]:
     """What had been played at the run's checkpoint."""
     run.saved()
-    played = run.progress().played
+    ledger, played = load_ledger(run), run.progress().played
+    if run.config.converted:  # It keeps a sample of its play.
+        played = len(ledger.withheld) * BLOCK_STEPS
     steps = blank(played, run.config.protocol.frame_size)
     for start, rows in _chunks(run.path, played):
         with files.reading(_chunk(run.path, start)):
             for column, part in zip(steps, rows, strict=True):
                 column[start : start + len(rows.first)] = part
-    return steps, load_ledger(run)
+    return steps, ledger
 
 
 def _chunk(run: Path, start: int) -> Path:
@@ -65,6 +67,8 @@ def load_ledger(run: Run) -> Ledger:
     blocks = run.progress().played // BLOCK_STEPS
     with files.reading(path):
         stored = json.loads(path.read_bytes())
+        if run.config.converted:
+            blocks = len(stored["withheld"])
         if len(stored["withheld"]) < blocks:
             raise ValueError(f"it lists fewer than {blocks} blocks")
         return Ledger(
