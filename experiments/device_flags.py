@@ -1,7 +1,7 @@
 """The flags that spread one command over several devices and hosts."""
 
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
@@ -10,7 +10,8 @@ from wmaudit.errors import UserError
 if TYPE_CHECKING:
     from jax.sharding import Mesh
 
-_SHOWN = {"module_name": sys.argv[0]}  # So that the command's --help lists them.
+# So that the command's --help lists them.
+_SHOWN: dict[str, Any] = {"module_name": sys.argv[0]}
 _DEVICES = flags.DEFINE_integer(
     "devices",
     None,
