@@ -137,7 +137,7 @@ def _variants(text: str) -> list[Variant]:
             f"Runs that differ only in {name} share a folder. "
             "Launch a sweep for each value, with its own --out."
         )
-    parser = flags.FLAGS[name].parser
+    parser: Any = flags.FLAGS[name].parser
     try:
         return [{name: parser.parse(value)} for value in values.split(",")]
     except ValueError:

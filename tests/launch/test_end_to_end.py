@@ -1,5 +1,6 @@
 """A sweep of the real commands on a real Slurm."""
 
+import contextlib
 import json
 import os
 import signal
@@ -42,8 +43,11 @@ def test_a_job_killed_midway_and_requeued_ends_as_an_uninterrupted_one(slurm, tm
     wait_for((run / "config.json").exists)
     listing = slurm("scontrol", "listpids", f"{job}.0").splitlines()[1:]
     wait_for(lambda: saved() > 256, pause=0.01)  # The first update is at step 256.
-    for line in listing:
-        os.kill(int(line.split()[0]), signal.SIGKILL)
+    pids = [int(line.split()[0]) for line in listing]
+    for number in (signal.SIGSTOP, signal.SIGKILL):  # So that none sees another die.
+        for pid in pids:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, number)
     slurm.drain()
 
     assert open_run(run).progress().step < 600
