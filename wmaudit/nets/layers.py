@@ -79,9 +79,8 @@ class Norm(nn.Module):
         # XLA fuses the centred form into the fewest kernels, but has its backward pass
         # store float32 copies. Launches limit small arrays, and memory traffic large ones.
         form = "fast" if x.size >= _LARGE else "stable"
-        return (
-            jax.nn.standardize(x, epsilon=self.epsilon, algorithm=form) * scale + bias
-        )
+        x = jax.nn.standardize(x, epsilon=self.epsilon, algorithm=form)  # type: ignore[call-arg]
+        return x * scale + bias
 
 
 class Layer(nn.Module):

@@ -5,6 +5,7 @@ It is also slow to compile, and a model's initialisation holds hundreds of copie
 """
 
 import math
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -33,7 +34,7 @@ def _counters(shape: tuple[int, ...]) -> Array:
     return jax.lax.iota(jnp.uint32, math.prod(shape)).reshape(shape)
 
 
-def _fold_in(key: Array, data: Array) -> Array:
+def _fold_in(key: Array, data: Any) -> Array:
     return jnp.stack([_hash(~key, data), _hash(key[::-1], ~data)], -1)
 
 
