@@ -43,7 +43,7 @@ _GENERATOR = define_prng_impl(
     seed=lambda seed: jax.random.key_data(jax.random.key(seed, impl="threefry2x32")),
     split=lambda key, shape: _fold_in(key, _counters(shape)),
     random_bits=lambda key, width, shape: _hash(key, _counters(shape)),
-    fold_in=_fold_in,
+    fold_in=_fold_in,  # type: ignore[arg-type]
     name="wmaudit_quick",
     tag="quick",
 )
