@@ -3,10 +3,12 @@
     python -m experiments.train --game=krull
     python -m experiments.train --game=krull --preset=demo
     python -m experiments.train --env=MountainCar-v0
+    python -m experiments.train --data=recordings/arm
 
 Defaults in brackets are the full preset's.
 """
 
+import functools
 import os
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from absl import flags
 from experiments import cli
 from experiments.config_flags import define_config_flags
 from experiments.device_flags import chosen_mesh
+from experiments.recordings_console import final_loss_aloud, take_in_aloud
 from experiments.training_console import TrainingBar, deferred_signals, evaluate_aloud
 from wmaudit.config.presets import AGENTS, make_config, run_name
 from wmaudit.config.run import RunConfig
@@ -58,6 +61,9 @@ def main() -> None:
             f"No GPU: the full preset would take about {seconds / 3600:,.1f} hours on two "
             "cores. --preset=demo takes minutes."
         )
+    if config.data:  # Before signals are deferred, since it can take long.
+        for path, each in configs.items():
+            on_writer(functools.partial(take_in_aloud, path, each))
     with deferred_signals() as received, TrainingBar(received) as bar:
         runs = train(configs, bar.watch, mesh=mesh)
     # A signal to one host stops them all.
@@ -69,7 +75,8 @@ def main() -> None:
             128 + int(number)
         )  # A plain exit would wait for the compiler's thread.
     print(bar.summary())
-    on_writer(lambda: [_evaluate_once(run) for run in runs])
+    finish = final_loss_aloud if config.data else _evaluate_once
+    on_writer(lambda: [finish(run) for run in runs])
 
 
 def _evaluate_once(run: Run) -> None:

@@ -14,8 +14,9 @@ from wmaudit.audit.pipeline import Options, audit
 from wmaudit.audit.progress import Progress, silent
 from wmaudit.audit.records import write_records
 from wmaudit.audit.result import ATTACKS, AuditResult
-from wmaudit.data.episodes import read_episodes
+from wmaudit.data.episodes import Episode, read_episodes
 from wmaudit.devices import on_writer
+from wmaudit.errors import UserError
 from wmaudit.models.stored import load_model
 from wmaudit.report.audit_page import write_report
 from wmaudit.runs.folder import Run
@@ -58,8 +59,7 @@ def audit_model(
     options = Options(attacks=attacks, seed=seed, references=loaders, progress=progress)
     folder = _destination(out)
     folders = Path(members).expanduser(), Path(non_members).expanduser()
-    num_actions = CheckedModel(model).num_actions
-    inside, outside = (read_episodes(each, num_actions) for each in folders)
+    inside, outside = (_episodes_for(CheckedModel(model), each) for each in folders)
     sample = samples.episodes(inside, outside, folders)
     return _saved(audit(model, sample, name or type(model).__name__, options), folder)
 
@@ -96,6 +96,18 @@ def audit_run(
     return _saved(
         audit(load_model(run), sample, stored_runs.describe(run), options), folder
     )
+
+
+def _episodes_for(model: CheckedModel, folder: Path) -> list[Episode]:
+    if model.action_range is None:
+        return read_episodes(folder, model.num_actions)
+    found = read_episodes(folder, None)
+    if (width := found[0].actions.shape[1]) != model.num_actions:
+        raise UserError(
+            f"{found[0].path} has actions of {width} numbers, but the model takes "
+            f"{model.num_actions}. Record with the model's action set."
+        )
+    return found
 
 
 def _destination(out: PathLike | None) -> Path | None:

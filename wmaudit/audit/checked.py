@@ -127,6 +127,7 @@ class CheckedModel:
             )
         self._model = model
         self.num_actions = int(count)
+        self.action_range = _action_range(model, self.num_actions)
         notes = getattr(model, "notes", None) or ()
         self.notes = (notes,) if isinstance(notes, str) else tuple(map(str, notes))
         if _has(model, "nll"):
@@ -161,6 +162,18 @@ class CheckedModel:
     def _call(self, name: str, *arguments: Any) -> Any:
         with _their_code(f"The model's `{name}`"):
             return getattr(self._model, name)(*arguments)
+
+
+def _action_range(model: Any, size: int) -> np.ndarray | None:
+    if (bounds := getattr(model, "action_range", None)) is None:
+        return None
+    with _their_code("Reading the model's `action_range`"):
+        bounds = np.asarray(bounds, np.float32)
+    if bounds.shape != (2, size) or not np.isfinite(bounds).all():
+        raise UserError(
+            f"The model's `action_range` must be (low, high), each {size} finite numbers."
+        )
+    return bounds
 
 
 def _has(model: Any, method: str) -> bool:

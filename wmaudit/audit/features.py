@@ -38,17 +38,24 @@ def _describe(clip: Clip) -> NDArray[np.float64]:
         np.abs(np.diff(frames, axis=1)).mean(),
         np.abs(np.diff(frames, axis=2)).mean(),
     ]
-    actions = np.bincount(clip.actions % _ACTION_BINS, minlength=_ACTION_BINS)
     return np.concatenate(
         [
             colour_mean.ravel(),
             colour_std.ravel(),
             _pooled(frames.mean(0)),
             np.log(0.01 + np.concatenate([changes, _pooled(motion.mean(0))])),
-            actions / len(clip.actions),
-            [np.mean(np.diff(clip.actions) == 0), np.count_nonzero(actions)],
+            *_describe_actions(clip.actions),
         ]
     )
+
+
+def _describe_actions(actions: NDArray) -> list[NDArray]:
+    changes = np.diff(actions, axis=0)
+    if actions.ndim == 2:
+        return [actions.mean(0), actions.std(0), np.abs(changes).mean(0)]
+    counts = np.bincount(actions % _ACTION_BINS, minlength=_ACTION_BINS)
+    variety = np.array([np.mean(changes == 0), np.count_nonzero(counts)])
+    return [counts / len(actions), variety]
 
 
 def _pooled(image: NDArray) -> NDArray:

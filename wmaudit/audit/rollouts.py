@@ -54,11 +54,18 @@ def imagine(model: WorldModel, batch: Batch, policy: str | None, draw: int = 0) 
     actions = batch.actions[:, CONTEXT - 1 :]
     if policy is not None:
         rngs = batch.rngs(_ACTIONS, POLICIES.index(policy))
-        actions = np.stack([_act(policy, model.num_actions, rng) for rng in rngs])
+        actions = np.stack([_act(policy, model, rng) for rng in rngs])
     return model.decode(model.imagine(state, actions, seeds))
 
 
-def _act(policy: str, num_actions: int, rng: np.random.Generator) -> NDArray[np.int32]:
-    drawn = rng.integers(num_actions, size=HORIZON, dtype=np.int32)
+def _act(policy: str, model: WorldModel, rng: np.random.Generator) -> NDArray:
+    drawn: NDArray
+    if (bounds := getattr(model, "action_range", None)) is None:
+        drawn = rng.integers(model.num_actions, size=HORIZON, dtype=np.int32)
+    else:
+        low, high = bounds
+        drawn = (low + (high - low) * rng.random((HORIZON, len(low)))).astype(
+            np.float32
+        )
     held = {"noop": 0, "random": drawn, "repeat": drawn[0]}[policy]
-    return np.full(HORIZON, held, np.int32)
+    return np.full(drawn.shape, held, drawn.dtype)

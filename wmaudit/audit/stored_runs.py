@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from wmaudit.audit import samples
+from wmaudit.audit import recorded, samples
 from wmaudit.audit.samples import PAPER_EPISODE_STEPS, PAPER_WINDOWS, Sample
 from wmaudit.data.player import random_play
 from wmaudit.errors import UserError
@@ -12,6 +12,7 @@ from wmaudit.models.interface import WorldModel
 from wmaudit.models.stored import load_model
 from wmaudit.runs.folder import Run, open_run
 from wmaudit.runs.play import load_play
+from wmaudit.runs.recordings import load_recordings
 
 
 def describe(run: Run) -> str:
@@ -32,6 +33,14 @@ def sample(run: Run, protocol: str, shadow: Run | None, seed: int) -> Sample:
         if protocol == "paper":
             return samples.paper_with_shadow(load_play(run), load_play(shadow), seed)
         return samples.shadow(load_play(run), load_play(shadow))
+    if run.config.data:
+        if protocol == "paper":
+            raise UserError(
+                "--protocol=paper needs random play, and a run on recordings has no "
+                "game. Leave it out."
+            )
+        run.saved()
+        return recorded.sample(load_recordings(run), seed)
     play = load_play(run)
     if protocol == "paper":
         # Random play has a stream of seeds to itself, apart from every run's.
@@ -70,6 +79,11 @@ def references(
 
 def _check_independent(run: Run, other: Run, flag: str) -> None:
     ours, theirs = run.config, other.config
+    if ours.data:
+        raise UserError(
+            f"{run.path} learnt from recordings, which another seed's run has seen too. "
+            f"Leave out {flag}."
+        )
     if theirs.game != ours.game:
         fault = f"is a run of {theirs.game}, not {ours.game}"
     elif theirs.seed == ours.seed:

@@ -25,7 +25,8 @@ def summary(
     ran = f"Attacks run: {', '.join(attacks)}."
     if verdict is Verdict.TOO_LITTLE_DATA:
         cure = (
-            "Add episodes."
+            "Add episodes"
+            + ("." if controls.blind.decides else ", or train with a larger --holdout.")
             if unit == "episode"
             else "Train for longer"
             + ("." if controls.blind.decides else ", or with a larger --holdout.")
@@ -90,7 +91,7 @@ _CAVEATS = {
     ),
 }
 _BY_COIN = (
-    "A coin that never saw the play chose which blocks to withhold, so the two sets "
+    "A coin that never saw the play chose what to withhold, so the two sets "
     "differ only by chance and by training."
 )
 _ASSUMED = (

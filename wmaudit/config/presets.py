@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from wmaudit.config import dreamer, iris, run, storm
@@ -21,11 +22,12 @@ class AgentSettings(NamedTuple):
 
 AGENTS = {
     "dreamer": AgentSettings(dreamer.DreamerRun, dreamer.PRESETS, 5.0),
-    "storm": AgentSettings(storm.StormRun, storm.PRESETS, 15.0),
-    "iris": AgentSettings(iris.IrisRun, iris.PRESETS, 200.0),
+    "storm": AgentSettings(storm.StormRun, storm.PRESETS, 12.0),
+    "iris": AgentSettings(iris.IrisRun, iris.PRESETS, 100.0),
 }
 
 _LONGEST_NAME = 160
+_SOURCES = ("game", "env", "data")
 # An environment plays as it was made to, and its time limit is no ending.
 _OWN_PROTOCOL = NO_EMULATOR | {"frame_skip": 1, "cap_is_terminal": False}
 
@@ -46,23 +48,31 @@ def make_config(values: Mapping[str, Value]) -> RunConfig:
         raise UserError(f"{base.agent} has no setting {', '.join(unknown)}.")
     if values.get("converted"):
         raise UserError("--converted is set by experiments.convert. Leave it out.")
-    game, env = (str(values.get(name, "")) for name in ("game", "env"))
-    if bool(game) == bool(env):
-        raise UserError("Name one thing to train on: --game=krull or --env=ID.")
-    return with_source(base, env or rom_name(game), env).updated(
-        {name: value for name, value in values.items() if name != "game"}
+    game, env, data = (str(values.get(name, "")) for name in _SOURCES)
+    if [game, env, data].count("") != 2:
+        raise UserError(
+            "Name one thing to train on: --game=krull, --env=ID or --data=PATH."
+        )
+    if data:
+        folder = Path(data).expanduser().resolve()
+        game, data = f"recordings:{folder.name}", str(folder)
+    else:
+        game = env or rom_name(game)
+    return with_source(base, game, env, data).updated(
+        {name: value for name, value in values.items() if name not in _SOURCES}
     )
 
 
-def with_source(preset: RunConfig, game: str, env: str) -> RunConfig:
-    """The defaults for what is played. `game` is its name in folders and reports."""
-    own = {f"protocol.{name}": value for name, value in _OWN_PROTOCOL.items() if env}
-    return preset.updated({"game": game, "env": env, **own})
+def with_source(preset: RunConfig, game: str, env: str, data: str = "") -> RunConfig:
+    """The defaults for what is learnt. `game` is its name in folders and reports."""
+    own = _OWN_PROTOCOL if env or data else {}
+    protocol = {f"protocol.{name}": value for name, value in own.items()}
+    return preset.updated({"game": game, "env": env, "data": data, **protocol})
 
 
 def defaults_of(config: RunConfig) -> RunConfig:
     preset = preset_config(config.agent, config.preset)
-    return with_source(preset, config.game, config.env)
+    return with_source(preset, config.game, config.env, config.data)
 
 
 def differences(config: RunConfig, other: RunConfig) -> dict[str, Value]:

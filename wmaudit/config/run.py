@@ -7,8 +7,9 @@ from wmaudit.config.linear_prior import LinearPriorConfig
 from wmaudit.config.protocol import ProtocolConfig
 from wmaudit.errors import UserError
 
-# These say how long a run goes on, not what it computes, so a resumed run may differ.
-ADJUSTABLE = ("steps", "save_every_seconds", "evaluation_episodes")
+# These say how long a run goes on, or where its recordings came from, and not what it
+# computes, so a resumed run may differ.
+ADJUSTABLE = ("steps", "data", "save_every_seconds", "evaluation_episodes")
 
 MOST_STEPS = 2_000_000
 
@@ -20,6 +21,10 @@ class RunConfig(Settings):
     agent: str = setting("dreamer", "Which agent to train.")
     game: str = setting("", "An Atari100k game, such as krull or ALE/MsPacman-v5.")
     env: str = setting("", "In place of a game, a Gymnasium ID or MODULE:ID.")
+    data: str = setting(
+        "",
+        "In place of a game, a folder of episodes or a Minari dataset to learn from.",
+    )
     converted: bool = setting(False, "Marks a run that experiments.convert made.")
     preset: str = setting(
         "full",
@@ -54,7 +59,9 @@ class RunConfig(Settings):
         super().__post_init__()
         if self.canaries and not self.holdout:
             raise UserError("Canaries need withheld blocks. Give --holdout above 0.")
-        if self.env:
+        if self.canaries and self.data:
+            raise UserError("Canaries are stamped on play. Leave them out with --data.")
+        if self.env or self.data:
             self.protocol.require_no_emulator()
 
 

@@ -1,20 +1,27 @@
-"""Reads `.npz` episode files in the layouts that people save them in."""
+"""Reads episodes: `.npz` files in the layouts that people save, or a Minari dataset."""
 
+import contextlib
 import dataclasses
+import hashlib
+import math
 import zipfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from gymnasium import spaces
 from numpy.lib.npyio import NpzFile
 from numpy.typing import NDArray
 
+from wmaudit.data import minari_datasets
 from wmaudit.data.images import channels_last, to_rgb
 from wmaudit.errors import UserError
 from wmaudit.files import reading
 
 MIN_SIDE = 32  # LPIPS has no features left below this.
 MAX_GIB = 16  # Of unpacked arrays, read at once.
+MAX_ACTIONS = 4096  # Discrete choices, or numbers in a vector.
 
 # The first of each is the documented name, and wins over the others.
 FRAME_KEYS = (
@@ -23,6 +30,8 @@ FRAME_KEYS = (
 )
 ACTION_KEYS = ("actions", "action", "acts", "act")
 REWARD_KEYS = ("rewards", "reward")
+
+Arrays = Mapping[str, NDArray]
 
 _SAVE_AGAIN = "Save it again with numpy.savez, or move it out of the folder."
 
@@ -37,20 +46,67 @@ class Episode:
     rewards: NDArray[np.float32] | None  # [T-1]
 
 
+class ActionSet(NamedTuple):
+    size: int  # Discrete choices, or numbers in a vector.
+    continuous: bool
+
+
 def read_episodes(folder: Path, num_actions: int | None) -> list[Episode]:
-    """Reads every episode under `folder`. All must have the same shapes, time aside."""
-    paths = episode_files(folder)
-    _check_size(folder, paths)
-    episodes = [read_episode(paths[0], num_actions)]
-    for path in paths[1:]:
-        episode = read_episode(path, num_actions)
-        if _layout(episode) != _layout(episodes[0]):
-            raise UserError(
-                f"{path} has {_layout(episode)}, but {paths[0].name} has "
-                f"{_layout(episodes[0])}.\nSave every episode in the same way."
-            )
+    """All of `each_episode` at once."""
+    if not _is_minari(folder):
+        _check_size(folder, _unpacked(episode_files(folder)))
+    episodes, size = [], 0
+    for episode in each_episode(folder, num_actions):
         episodes.append(episode)
+        size += episode.frames.nbytes
+        _check_size(folder, size)
     return episodes
+
+
+def each_episode(folder: Path, num_actions: int | None) -> Iterator[Episode]:
+    """Every episode under `folder`. All must have the same shapes, time aside."""
+    if _is_minari(folder):
+        found = minari_datasets.episode_arrays(folder)
+        episodes = (_parse(path, arrays, num_actions) for path, arrays in found)
+    else:
+        episodes = (read_episode(path, num_actions) for path in episode_files(folder))
+    first = None
+    for episode in episodes:
+        first = first or episode
+        if _layout(episode) != _layout(first):
+            raise UserError(
+                f"{episode.path} has {_layout(episode)}, but {first.path.name} has "
+                f"{_layout(first)}.\nSave every episode in the same way."
+            )
+        yield episode
+
+
+def action_set(folder: Path) -> ActionSet:
+    """Decided over all episodes, since one of a robot at rest looks discrete."""
+    if _is_minari(folder):
+        space = minari_datasets.action_space(folder)
+        continuous = isinstance(space, spaces.Box)
+        size = int(getattr(space, "n", math.prod(space.shape or ())))
+        sets = {folder: ActionSet(size, continuous)}
+    else:
+        sets = {path: _action_set(path) for path in episode_files(folder)}
+    path = max(sets, key=lambda path: (sets[path].continuous, sets[path].size))
+    if sets[path].size > MAX_ACTIONS:
+        raise UserError(
+            f"{path} calls for {sets[path].size:,} actions, over the limit of "
+            f"{MAX_ACTIONS:,}. Number them from 0, or save short vectors."
+        )
+    return sets[path]
+
+
+def fingerprint(folder: Path) -> str:
+    """Changes with the episodes, and reads only their indexes."""
+    if _is_minari(folder):
+        file = minari_datasets.metadata_file(folder)
+        with reading(file):
+            return hashlib.sha256(file.read_bytes()).hexdigest()
+    checksums = [e.CRC for path in episode_files(folder) for e in _entries(path)]
+    return hashlib.sha256(repr(checksums).encode()).hexdigest()
 
 
 def episode_files(folder: Path) -> list[Path]:
@@ -58,7 +114,7 @@ def episode_files(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder. Name a folder of .npz episodes.")
     archives = {
-        path: _contents(path)
+        path: [entry.filename.removesuffix(".npy") for entry in _entries(path)]
         for path in sorted(folder.rglob("*.[nN][pP][zZ]"))
         if not path.is_dir()
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
@@ -77,18 +133,41 @@ def episode_files(folder: Path) -> list[Path]:
 
 
 def read_episode(path: Path, num_actions: int | None) -> Episode:
-    """Reads one file. Continuous actions are accepted only if `num_actions` is None."""
-    _check_size(path, [path])
+    """Reads one file. With no `num_actions`, its actions are continuous vectors."""
+    with _opened(path) as file:
+        return _parse(path, file, num_actions)
+
+
+def _is_minari(folder: Path) -> bool:
+    return minari_datasets.metadata_file(folder).is_file()
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[Arrays]:
+    _check_size(path, _unpacked([path]))
     with (
         reading(path, _SAVE_AGAIN),
         path.open("rb") as stream,
         NpzFile(stream, allow_pickle=False) as file,
     ):
-        keys = {key.lower() for key in file}
-        frames = _as_rgb(path, _required(path, file, FRAME_KEYS, min_rank=3))
+        yield file
+
+
+def _action_set(path: Path) -> ActionSet:
+    with _opened(path) as file:
         actions = _required(path, file, ACTION_KEYS)
-        rewards = _array(path, file, REWARD_KEYS)
-        first = _array(path, file, ("is_first",))
+    width = math.prod(actions.shape[1:])
+    if width == 1 and np.array_equal(actions, np.rint(actions)):
+        return ActionSet(int(actions.max(initial=0)) + 1, False)
+    return ActionSet(width, not _is_one_hot(actions))
+
+
+def _parse(path: Path, file: Arrays, num_actions: int | None) -> Episode:
+    keys = {key.lower() for key in file}
+    frames = _as_rgb(path, _required(path, file, FRAME_KEYS, min_rank=3))
+    actions = _required(path, file, ACTION_KEYS)
+    rewards = _array(path, file, REWARD_KEYS)
+    first = _array(path, file, ("is_first",))
     if first is not None and first[1:].any():
         raise UserError(
             f"{path} holds several episodes: `is_first` is set at row "
@@ -101,7 +180,7 @@ def read_episode(path: Path, num_actions: int | None) -> Episode:
             f"{path} has actions of shape {actions.shape}. "
             "Save one integer or one vector for each step."
         )
-    leads = len(actions) > steps and _led_to_frame(path, actions, keys)
+    leads = len(actions) > steps and _led_to_frame(path, actions, keys, num_actions)
     if rewards is not None:
         _check_rows(path, "rewards", rewards, len(frames))
         if rewards.size != len(rewards):
@@ -115,17 +194,17 @@ def read_episode(path: Path, num_actions: int | None) -> Episode:
     return Episode(path, frames, actions, rewards)
 
 
-def _contents(path: Path) -> dict[str, int]:
-    """The unpacked bytes of each array, from the archive's index alone."""
+def _entries(path: Path) -> list[zipfile.ZipInfo]:
     with reading(path, _SAVE_AGAIN), zipfile.ZipFile(path) as archive:
-        return {
-            entry.filename.removesuffix(".npy"): entry.file_size
-            for entry in archive.infolist()
-        }
+        return archive.infolist()
 
 
-def _check_size(name: Path, paths: list[Path]) -> None:
-    gib = sum(sum(_contents(path).values()) for path in paths) / 2**30
+def _unpacked(paths: list[Path]) -> int:
+    return sum(entry.file_size for path in paths for entry in _entries(path))
+
+
+def _check_size(name: Path, size: int) -> None:
+    gib = size / 2**30
     if gib > MAX_GIB:
         raise UserError(
             f"{name} unpacks to {gib:.1f} GiB, over the limit of {MAX_GIB} GiB. "
@@ -145,7 +224,7 @@ def _layout(episode: Episode) -> str:
 
 
 def _required(
-    path: Path, file: NpzFile, names: tuple[str, ...], min_rank: int = 1
+    path: Path, file: Arrays, names: tuple[str, ...], min_rank: int = 1
 ) -> NDArray:
     array = _array(path, file, names, min_rank)
     if array is None:
@@ -157,7 +236,7 @@ def _required(
 
 
 def _array(
-    path: Path, file: NpzFile, names: tuple[str, ...], min_rank: int = 1
+    path: Path, file: Arrays, names: tuple[str, ...], min_rank: int = 1
 ) -> NDArray | None:
     """The one array that goes by any of `names`. The file's others are never loaded."""
     keys = [names[0]] if names[0] in file else [k for k in file if k.lower() in names]
@@ -172,7 +251,7 @@ def _array(
     return next(iter(arrays.values()), None)
 
 
-def _numbers(path: Path, file: NpzFile, key: str) -> NDArray:
+def _numbers(path: Path, file: Arrays, key: str) -> NDArray:
     try:
         array = file[key]
     except ValueError as error:
@@ -237,7 +316,9 @@ def _is_one_hot(actions: NDArray) -> bool:
     )
 
 
-def _led_to_frame(path: Path, actions: NDArray, keys: set[str]) -> bool:
+def _led_to_frame(
+    path: Path, actions: NDArray, keys: set[str], num_actions: int | None
+) -> bool:
     """With an action for every frame, tells whether each came before its frame.
 
     DreamerV2 and Crafter store the action that led to a frame, under `action`, with
@@ -247,7 +328,7 @@ def _led_to_frame(path: Path, actions: NDArray, keys: set[str]) -> bool:
     if len(actions) == 1 or actions[0].any():
         return False
     vectors = actions[0].size > 1 or not np.array_equal(actions, np.rint(actions))
-    one_hot = _is_one_hot(actions)
+    one_hot = num_actions is not None and _is_one_hot(actions)
     if not one_hot and "actions" in keys:
         return False
     if vectors and actions[-1].any() and (one_hot or "discount" in keys):
@@ -262,31 +343,30 @@ def _led_to_frame(path: Path, actions: NDArray, keys: set[str]) -> bool:
 
 
 def _as_actions(path: Path, actions: NDArray, num_actions: int | None) -> NDArray:
+    columns = actions[:, None] if actions.ndim == 1 else actions
+    if num_actions is None:
+        return columns.astype(np.float32)
     if _is_one_hot(actions):
         if not actions.any(1).all():
             raise UserError(
                 f"{path} has a blank one-hot action at step {actions.any(1).argmin()}. "
                 "Save one episode to a file, without padding."
             )
-        if num_actions not in (None, actions.shape[1]):
+        if num_actions != actions.shape[1]:
             raise UserError(
                 f"{path} has one-hot actions of width {actions.shape[1]}, but the "
                 f"model has {num_actions} actions. Record with the model's action set."
             )
         return actions.argmax(1).astype(np.int32)
-    columns = actions[:, None] if actions.ndim == 1 else actions
     if columns.shape[1] != 1 or not np.array_equal(columns, np.rint(columns)):
-        if num_actions is None:
-            return columns.astype(np.float32)
         raise UserError(
             f"{path} has actions that are neither integers nor one-hot. "
             f"Save them as integers from 0 to {num_actions - 1}."
         )
-    limit = num_actions or 2**31 - 1
-    outside = columns[(columns < 0) | (columns >= limit)]
+    outside = columns[(columns < 0) | (columns >= num_actions)]
     if outside.size:
         raise UserError(
-            f"{path} has action {outside[0]:g}, but actions run from 0 to {limit - 1}. "
-            "Record with the model's action set."
+            f"{path} has action {outside[0]:g}, but actions run from 0 to "
+            f"{num_actions - 1}. Record with the model's action set."
         )
     return columns[:, 0].astype(np.int32)

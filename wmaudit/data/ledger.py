@@ -28,17 +28,18 @@ class Ledger:
         """Throws the coin for every block that is complete after `steps` steps."""
         new = range(len(self.withheld), steps // BLOCK_STEPS)
         return dataclasses.replace(
-            self, withheld=self.withheld + tuple(map(self._coin, new))
+            self, withheld=self.withheld + tuple(map(self.coin, new))
         )
 
     def steps_until(self, members: int) -> int:
         """How many steps are played before this many members, at most a block, are in."""
         if not self.holdout:
             return members
-        block = next(block for block in itertools.count() if not self._coin(block))
+        block = next(block for block in itertools.count() if not self.coin(block))
         return (block + 1) * BLOCK_STEPS
 
-    def _coin(self, block: int) -> bool:
+    def coin(self, block: int) -> bool:
+        """Whether a block is withheld. Recordings throw it for each episode."""
         chance = 0.5 if block in self.canaries else self.holdout
         return bool(generator(self.seed, Stream.COIN, block).random() < chance)
 

@@ -21,6 +21,11 @@ GameFactory = Callable[[RunConfig, ProtocolConfig], Game]
 
 
 def open_game(config: RunConfig, protocol: ProtocolConfig) -> Game:
+    if config.data:
+        raise UserError(
+            "This run learnt from recordings, so it has no game to play and no policy. "
+            "experiments.mia audits it."
+        )
     if config.env:
         return Environment(config.env, protocol)
     return Atari(config.game, protocol)

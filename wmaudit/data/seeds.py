@@ -19,6 +19,9 @@ class Stream(enum.IntEnum):
     DREAM_STARTS = 9
     DREAM_CLIPS = 10
     FRESH_PLAY = 11
+    RECORDED_BATCHES = 12
+    FINAL_LOSS = 13
+    AUDITED_EPISODES = 14
 
 
 def generator(seed: int, stream: Stream, index: int = 0) -> np.random.Generator:

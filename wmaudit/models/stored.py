@@ -14,6 +14,7 @@ from wmaudit.models.windows import WindowedModel
 from wmaudit.nets.compute import Compute, Params
 from wmaudit.runs.checkpoints import load_part
 from wmaudit.runs.folder import Run
+from wmaudit.runs.recordings import load_recordings
 
 _MODELS: dict[str, Callable[..., Dynamics]] = {
     "dreamer": Dreamer,
@@ -36,4 +37,6 @@ def load_dynamics(run: Run) -> tuple[Dynamics, Params]:
 
 
 def load_model(run: Run) -> WindowedModel:
-    return WindowedModel(*load_dynamics(run))
+    model, params = load_dynamics(run)
+    action_range = load_recordings(run).action_range if run.config.data else None
+    return WindowedModel(model, params, action_range)

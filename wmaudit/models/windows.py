@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
+from wmaudit.data.recordings import ActionRange
 from wmaudit.models.dynamics import Dynamics, follow, imagine
 from wmaudit.nets.compute import Params
 
@@ -15,28 +16,34 @@ from wmaudit.nets.compute import Params
 class WindowedModel:
     """A `WorldModel`. Each window is a batch of one under `vmap`, with its own key."""
 
-    def __init__(self, model: Dynamics, params: Params) -> None:
+    def __init__(
+        self, model: Dynamics, params: Params, action_range: ActionRange | None = None
+    ) -> None:
+        self.action_range = action_range
         self.num_actions, self.notes = model.num_actions, model.notes
         self._model = model
         self._params = jax.device_put(model.compute.cast(params))
 
     def encode(self, frames: Any, actions: Any, seed: Any) -> Any:
-        return self._each(_encode, frames, actions, seed)
+        return self._each(_encode, frames, self._scaled(actions), seed)
 
     def imagine(self, state: Any, actions: Any, seed: Any) -> Any:
-        return self._each(_imagine, state, actions, seed)
+        return self._each(_imagine, state, self._scaled(actions), seed)
 
     def decode(self, states: Any) -> Array:
         return self._each(_decode, states)
 
     def nll(self, frames: Any, actions: Any, seed: Any) -> Array:
-        return self._each(_nll, frames, actions, seed)
+        return self._each(_nll, frames, self._scaled(actions), seed)
 
     def latent_loss(self, frames: Any, actions: Any, seed: Any) -> Array:
-        return self._each(_latent_loss, frames, actions, seed)
+        return self._each(_latent_loss, frames, self._scaled(actions), seed)
 
     def reconstruct(self, frames: Any, actions: Any, seed: Any) -> Array:
-        return self._each(_reconstruct, frames, actions, seed)
+        return self._each(_reconstruct, frames, self._scaled(actions), seed)
+
+    def _scaled(self, actions: Any) -> Any:
+        return self.action_range.scaled(actions) if self.action_range else actions
 
     def _each(self, function: Callable[..., Any], *windows: Any) -> Any:
         return _over_windows(function, self._model, self._params, *windows)

@@ -229,7 +229,9 @@ def runs(variants: Sequence[Variant]) -> Table:
 
 def left_out(variants: Sequence[Variant], faults: Mapping[Path, str]) -> Table:
     reasons = {
-        run.path: "It has no evaluation. Run experiments.evaluate."
+        run.path: "It learnt from recordings, so it has no policy to score."
+        if run.config.data
+        else "It has no evaluation. Run experiments.evaluate."
         if run.finished
         else f"It is unfinished, at step {run.played:,} of {run.config.steps:,}."
         for variant in variants

@@ -19,7 +19,7 @@ from wmaudit.runs.provenance import provenance
 FORMAT_VERSION = 1
 RUNS = Path("runs")
 # Settings that a config.json may leave at their defaults.
-_OPTIONAL = ("env", "converted", "protocol.all_actions")
+_OPTIONAL = ("env", "data", "converted", "protocol.all_actions")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -143,8 +143,8 @@ def _check_resumable(path: Path, stored: RunConfig, wanted: RunConfig) -> None:
     changed: dict[str, Value] = differences(stored, wanted)
     if "agent" in changed or "preset" in changed:
         changed = {"agent": stored.agent, "preset": stored.preset}
-    elif "game" in changed and stored.env:
-        changed = {"env": stored.env}
+    elif "game" in changed and (stored.env or stored.data):
+        changed = {"env": stored.env} if stored.env else {"data": stored.data}
     elif wanted.steps < stored.steps:
         changed["steps"] = stored.steps
     if changed:

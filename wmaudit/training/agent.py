@@ -46,6 +46,19 @@ class Phase(NamedTuple):
     constants: Callable[[], tuple[Any, ...]] = tuple
 
 
+class Lesson(NamedTuple):
+    """A phase of the world model alone, for recordings. Its batches come from disk."""
+
+    name: str
+    batch_size: int
+    batch_length: int
+    update: Callable[..., tuple[Learner, Metrics]]  # Of the learner and `Segments`.
+    start: int  # These four as in a `Phase`.
+    every: int
+    repeats: int = 1
+    constants: Callable[[], tuple[Any, ...]] = tuple
+
+
 class Agent(Protocol):
     """Hashable, and all pure functions."""
 
@@ -56,12 +69,17 @@ class Agent(Protocol):
     def phases(self) -> tuple[Phase, ...]: ...
 
     @property
+    def lessons(self) -> tuple[Lesson, ...]: ...
+
+    @property
     def random_steps(self) -> int:
         """How many of the first steps are played at random."""
 
     @property
     def idle_steps(self) -> int:
         """How long the phases go on after the last step is played."""
+
+    def __hash__(self) -> int: ...
 
     def init(self, key: PRNGKeyArray) -> Learner: ...
 

@@ -13,21 +13,24 @@ import numpy as np
 from jax.sharding import Mesh
 
 from wmaudit import devices
+from wmaudit.config.run import RunConfig
 from wmaudit.data import replay as replays
 from wmaudit.data.player import GameFactory
 from wmaudit.data.recorder import Admitted
 from wmaudit.runs.folder import Run
 from wmaudit.runs.metrics import Line
 from wmaudit.runs.progress import Progress
-from wmaudit.training.agent import Agent, Metrics, Phase
+from wmaudit.training.agent import Agent, Lesson, Metrics, Phase
 from wmaudit.training.programs import (
     TrainState,
+    Update,
     compile_act,
     compile_add,
     compile_update,
     state_shapes,
 )
-from wmaudit.training.trainee import Trainee, ledger_of
+from wmaudit.training.streaming import AHEAD, Feed
+from wmaudit.training.trainee import PlayingTrainee, Trainee, ledger_of, stored_state
 
 
 class Status(NamedTuple):
@@ -51,6 +54,8 @@ def last_step(agent: Agent, run: Run) -> int:
 
 def phase_starts(agent: Agent, run: Run) -> tuple[int, ...]:
     """How many steps each phase sits out. The ledger's coin can make that longer."""
+    if run.config.data:
+        return tuple(lesson.start for lesson in agent.lessons)
     ledger = ledger_of(run)
     return tuple(
         max(phase.start, ledger.steps_until(phase.rows_needed))
@@ -59,15 +64,22 @@ def phase_starts(agent: Agent, run: Run) -> tuple[int, ...]:
 
 
 class Loop(contextlib.AbstractContextManager):
-    """Runs that differ only in their seed, stand at one step, and have one schedule."""
+    """Runs that differ only in their seed, stand at one step, and have one schedule.
+
+    On recordings the steps pass with no play, and the phases are the agent's lessons.
+    """
 
     def __init__(
         self, agent: Agent, runs: Sequence[Run], games: GameFactory, mesh: Mesh
     ) -> None:
         self._agent, self._config, self._mesh = agent, runs[0].config, mesh
         self._last_step = last_step(agent, runs[0])
-        starts = zip(agent.phases, phase_starts(agent, runs[0]), strict=True)
-        self._schedule = [item for item in starts if item[1] < self._last_step]
+        phases: Sequence[Phase | Lesson]
+        phases = agent.lessons if self._config.data else agent.phases
+        starts = zip(phases, phase_starts(agent, runs[0]), strict=True)
+        self._schedule: list[tuple[Any, int]] = [
+            item for item in starts if item[1] < self._last_step
+        ]
         progress = runs[0].progress()
         self.step, self._played, self._idle = (
             progress.step,
@@ -75,33 +87,36 @@ class Loop(contextlib.AbstractContextManager):
             progress.idle,
         )
         self._updates = 0
-        self.trainees = [Trainee(run, games) for run in runs]
-
-        @functools.partial(jax.jit, out_shardings=devices.everywhere(mesh))
-        def empty_replay() -> replays.Replay:
-            rows = replays.empty(self._config.steps, self._config.protocol.frame_size)
-            return jax.tree.map(lambda x: jnp.stack([x] * len(runs)), rows)
-
-        shapes = empty_replay.eval_shape()
+        self._compiler, self._readers = ThreadPoolExecutor(1), ThreadPoolExecutor(AHEAD)
+        self._playing: list[PlayingTrainee] = []
+        self.trainees: Sequence[Trainee]
+        self.replay: Any = None
+        self._admitted = 0
+        compile_phase: Callable[[Any], Update]
+        if self._config.data:
+            compile_phase = Feed(agent, runs, mesh, self._readers).compile
+            self.trainees = [Trainee(run) for run in runs]
+        else:
+            self.trainees = self._playing = [PlayingTrainee(run, games) for run in runs]
+            self.replay = _empty_replay(self._config, len(runs), mesh)
+            shapes = jax.eval_shape(lambda: self.replay)
+            compile_phase = functools.partial(
+                compile_update, agent, replay=shapes, mesh=mesh
+            )
         state_shapes(agent)  # Traced once, before two threads both need it.
-        self._compiler = ThreadPoolExecutor(1)
         self._compiled = self._compiler.submit(
-            lambda: {
-                phase.name: compile_update(agent, phase, shapes, mesh)
-                for phase, _ in self._schedule
-            }
+            lambda: {phase.name: compile_phase(phase) for phase, _ in self._schedule}
         )
         self.state: TrainState = devices.replicate(
-            _stack([trainee.state(agent) for trainee in self.trainees]), mesh
+            _stack([stored_state(run, agent) for run in runs]), mesh
         )
-        self.replay = empty_replay()
-        self._admitted = 0
-        stored = [trainee.stored_rows() for trainee in self.trainees]
+        stored = [trainee.stored_rows() for trainee in self._playing]
         for admitted in zip(*stored, strict=True):
             self._add(admitted)
 
     def __exit__(self, *exception: object) -> None:
         self._compiler.shutdown(wait=False)
+        self._readers.shutdown(cancel_futures=True)
         for trainee in self.trainees:
             trainee.close()
 
@@ -117,9 +132,8 @@ class Loop(contextlib.AbstractContextManager):
             if self.step % stride and self.step < until:
                 continue
             overdue = time.monotonic() - saved_at >= self._config.save_every_seconds
-            stopped, overdue = devices.from_every_host(np.array([asked, overdue])).any(
-                0
-            )
+            votes = devices.from_every_host(np.array([asked, overdue]))
+            stopped, overdue = map(any, votes.T)
             if overdue or stopped or self.step == until:
                 self.save()
                 saved_at = time.monotonic()
@@ -131,7 +145,8 @@ class Loop(contextlib.AbstractContextManager):
         So the emulator steps while the device updates, on the rows before this one.
         """
         self.step += 1
-        playing = self._played < self._config.steps
+        within_budget = self._played < self._config.steps
+        playing = within_budget and self._playing
         if playing:
             self._act()
         due = [
@@ -141,7 +156,8 @@ class Loop(contextlib.AbstractContextManager):
         ]
         if playing:
             self._play()
-        self._idle = 0 if playing else self._idle + 1
+        self._played += within_budget
+        self._idle = 0 if within_budget else self._idle + 1
         # A phase logs its first update at or after each multiple of `log_every`.
         logged = [
             m for phase, m in due if self.step % self._config.log_every < phase.every
@@ -156,7 +172,7 @@ class Loop(contextlib.AbstractContextManager):
             trainee.save(_row(state, index), progress)
 
     def _act(self) -> None:
-        players = [trainee.player for trainee in self.trainees]
+        players = [trainee.player for trainee in self._playing]
         acting = compile_act(self._agent, len(players), self._mesh)(
             self.state.learner.params,
             self.state.acting,
@@ -167,7 +183,7 @@ class Loop(contextlib.AbstractContextManager):
         acting.action.copy_to_host_async()
         self.state = self.state._replace(acting=acting)
 
-    def update(self, phase: Phase) -> Metrics:
+    def update(self, phase: Phase | Lesson) -> Metrics:
         """Queues a phase's updates. The metrics are the last one's."""
         prepare, sample, update = self._compiled.result()[phase.name]
         learner, acting, key = self.state
@@ -185,9 +201,8 @@ class Loop(contextlib.AbstractContextManager):
         actions = np.asarray(self.state.acting.action)[:, 0].tolist()
         results = [
             trainee.play(action, self.step)
-            for trainee, action in zip(self.trainees, actions, strict=True)
+            for trainee, action in zip(self._playing, actions, strict=True)
         ]
-        self._played += 1
         if admitted := [rows for rows in results if rows]:
             self._add(admitted)
 
@@ -199,6 +214,14 @@ class Loop(contextlib.AbstractContextManager):
     def _log(self, metrics: dict[str, np.ndarray]) -> None:
         for index, trainee in enumerate(self.trainees):
             trainee.log(self.step, {k: float(v[index]) for k, v in metrics.items()})
+
+
+def _empty_replay(config: RunConfig, runs: int, mesh: Mesh) -> replays.Replay:
+    def empty() -> replays.Replay:
+        rows = replays.empty(config.steps, config.protocol.frame_size)
+        return jax.tree.map(lambda x: jnp.stack([x] * runs), rows)
+
+    return jax.jit(empty, out_shardings=devices.everywhere(mesh))()
 
 
 def _stack(trees: Sequence[Any]) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, Bool, Int, PRNGKeyArray, UInt8
 
+from wmaudit.config.run import RunConfig
 from wmaudit.data import replay as replays
 from wmaudit.data.ledger import BLOCK_STEPS
 from wmaudit.data.recorder import Admitted
@@ -17,7 +18,7 @@ from wmaudit.data.replay import Replay
 from wmaudit.devices import BATCH, everywhere, replicate
 from wmaudit.errors import UserError
 from wmaudit.nets.compute import Params
-from wmaudit.training.agent import Agent, Learner, Metrics, Phase, Seen
+from wmaudit.training.agent import Agent, Learner, Lesson, Metrics, Phase, Seen
 
 
 class Acting(NamedTuple):
@@ -54,16 +55,25 @@ def state_shapes(agent: Agent) -> TrainState:
     return initial_state.eval_shape(agent, np.int32(0))
 
 
-def check_batches(agent: Agent, frame_size: int, mesh: Mesh) -> None:
-    replay = jax.eval_shape(lambda: replays.empty(BLOCK_STEPS, frame_size))
-    for phase in agent.phases:
-        batch = jax.eval_shape(phase.sample, replay, state_shapes(agent).replay_key)
-        for size in {len(leaf) for leaf in jax.tree.leaves(batch)}:
-            if size % mesh.size:
-                raise UserError(
-                    f"A batch of {size} does not divide among {mesh.size} devices. "
-                    "Give --devices a number that divides it."
-                )
+def stacked_shapes(agent: Agent, runs: int) -> TrainState:
+    return jax.tree.map(
+        lambda x: jax.ShapeDtypeStruct((runs, *x.shape), x.dtype), state_shapes(agent)
+    )
+
+
+def check_batches(agent: Agent, config: RunConfig, mesh: Mesh) -> None:
+    sizes = [lesson.batch_size for lesson in agent.lessons]
+    if not config.data:
+        side, key = config.protocol.frame_size, state_shapes(agent).replay_key
+        replay = jax.eval_shape(lambda: replays.empty(BLOCK_STEPS, side))
+        batches = [jax.eval_shape(p.sample, replay, key) for p in agent.phases]
+        sizes = [len(leaf) for leaf in jax.tree.leaves(batches)]
+    for size in sizes:
+        if size % mesh.size:
+            raise UserError(
+                f"A batch of {size} does not divide among {mesh.size} devices. "
+                "Give --devices a number that divides it."
+            )
 
 
 @functools.cache
@@ -88,10 +98,7 @@ def compile_update(agent: Agent, phase: Phase, replay: Replay, mesh: Mesh) -> Up
     mean, percentile and gradient global, so the update is that of one device.
     """
     runs, whole = len(replay.streak), everywhere(mesh)
-    split = NamedSharding(mesh, PartitionSpec(None, BATCH))
-    learner, _, key = jax.tree.map(
-        lambda x: jax.ShapeDtypeStruct((runs, *x.shape), x.dtype), state_shapes(agent)
-    )
+    learner, _, key = stacked_shapes(agent, runs)
     prepare = None
     if phase.prepare:
         preparing = jax.jit(
@@ -104,20 +111,30 @@ def compile_update(agent: Agent, phase: Phase, replay: Replay, mesh: Mesh) -> Up
     sampling = jax.jit(
         _over_runs(functools.partial(_sample, phase), runs),
         in_shardings=whole,
-        out_shardings=(whole, split),
+        out_shardings=(whole, by_batch(mesh)),
     )
     sample = sampling.lower(replay, key).compile()
-    constants = replicate(phase.constants(), mesh)
+    learn = compile_learning(phase, learner, sample.out_info[1], mesh)
+    return Update(prepare, sample, learn)
+
+
+def compile_learning(
+    phase: Phase | Lesson, learner: Learner, batch: Any, mesh: Mesh
+) -> Callable[[Learner, Any], tuple[Learner, Metrics]]:
+    """Needs only the shapes of `learner` and `batch`."""
+    constants, whole = replicate(phase.constants(), mesh), everywhere(mesh)
     updating = jax.jit(
-        _sharing_the_rest(phase.update, runs),
-        in_shardings=(whole, split, *[whole] * len(constants)),
+        _sharing_the_rest(phase.update, len(learner.key)),
+        in_shardings=(whole, by_batch(mesh), *[whole] * len(constants)),
         out_shardings=whole,
         donate_argnums=0,
     )
-    update = updating.lower(learner, sample.out_info[1], *constants).compile()
-    return Update(
-        prepare, sample, lambda learner, batch: update(learner, batch, *constants)
-    )
+    update = updating.lower(learner, batch, *constants).compile()
+    return lambda learner, batch: update(learner, batch, *constants)
+
+
+def by_batch(mesh: Mesh) -> NamedSharding:
+    return NamedSharding(mesh, PartitionSpec(None, BATCH))
 
 
 def _first_devices(action: Array, mesh: Mesh) -> Array:

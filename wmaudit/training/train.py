@@ -13,6 +13,7 @@ from wmaudit.data.player import GameFactory, open_game
 from wmaudit.devices import choose_mesh, on_writer
 from wmaudit.errors import UserError
 from wmaudit.runs.folder import Run, claim_run, open_run
+from wmaudit.runs.recordings import take_in
 from wmaudit.training.agent import Agent
 from wmaudit.training.agents.registry import build_agent
 from wmaudit.training.loop import Loop, Watcher, last_step, phase_starts
@@ -33,10 +34,14 @@ def train(
     if others:
         raise UserError("Runs that train together may differ only in their seed.")
     choose_canaries(0, shared.canaries, shared.steps)  # Refuses too many at once.
-    num_actions = games(shared, shared.protocol).num_actions
+    if shared.data:
+        on_writer(lambda: [take_in(*item) for item in configs.items()])
+        num_actions = open_run(next(iter(configs))).num_actions
+    else:
+        num_actions = games(shared, shared.protocol).num_actions
     agent = build_agent(shared, num_actions, len(configs))
     mesh = mesh or choose_mesh()
-    check_batches(agent, shared.protocol.frame_size, mesh)
+    check_batches(agent, shared, mesh)
     with contextlib.ExitStack() as stack:
         on_writer(
             lambda: [

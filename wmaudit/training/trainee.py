@@ -33,43 +33,29 @@ def ledger_of(run: Run) -> Ledger:
     return Ledger(seed=c.seed, holdout=c.holdout, canaries=canaries)
 
 
+def stored_state(run: Run, agent: Agent) -> TrainState:
+    """As of the checkpoint."""
+    if not run.checkpoint:
+        return initial_state(agent, np.int32(run.config.seed))
+    like = checkpoint_parts(state_shapes(agent))
+    params, rest = (load_part(run.checkpoint, *part) for part in like.items())
+    return rest._replace(learner=rest.learner._replace(params=params))
+
+
 class Trainee:
-    def __init__(self, run: Run, games: GameFactory) -> None:
-        config, progress = run.config, run.progress()
-        self.run = run
-        self.recorder = Recorder(ledger_of(run))
-        game = games(config, config.protocol)
-        self.player = Player(game, config.protocol, config.seed, Stream.TRAINING_GAME)
-        if progress.player:
-            self.player.restore(progress.player, exact=not config.env)
+    """Keeps a run's metrics and checkpoints."""
+
+    def __init__(self, run: Run) -> None:
+        self.run, size = run, run.progress().metrics_bytes
         self.latest: Line = {}  # The most recent value of every metric.
-        for line in read_metrics(run.path, progress.metrics_bytes):
+        for line in read_metrics(run.path, size):
             self.latest |= line
         if is_writer():
-            self._metrics = MetricsWriter(run.path, progress.metrics_bytes)
-            play.discard_play(run.path, progress.played)
+            self._metrics = MetricsWriter(run.path, size)
 
     def close(self) -> None:
         if is_writer():
             self._metrics.close()
-
-    def state(self, agent: Agent) -> TrainState:
-        """As of the checkpoint."""
-        if not self.run.checkpoint:
-            return initial_state(agent, np.int32(self.run.config.seed))
-        like = checkpoint_parts(state_shapes(agent))
-        params, rest = (load_part(self.run.checkpoint, *part) for part in like.items())
-        return rest._replace(learner=rest.learner._replace(params=params))
-
-    def stored_rows(self) -> Iterator[Admitted]:
-        if self.run.checkpoint:
-            yield from self.recorder.resume(play.load_play(self.run)[0])
-
-    def play(self, action: int, step: int) -> Admitted | None:
-        row, score = self.player.step(action)
-        if score is not None:
-            self._note({"step": step, "episode_return": score})
-        return self.recorder.record(row)
 
     def log(self, step: int, metrics: dict[str, float]) -> None:
         for name, value in metrics.items():
@@ -80,22 +66,13 @@ class Trainee:
         """The checkpoint comes last: until it is there, the rest is ignored."""
         for leaf in jax.tree.leaves(state.learner.params):
             self._check_finite("a weight", leaf, progress.step)
-        on_writer(self._save_play)
-        self.recorder.unsaved.clear()
-        progress = dataclasses.replace(
-            progress,
-            metrics_bytes=self._metrics.size if is_writer() else 0,
-            player=self.player.snapshot(),
-        )
+        on_writer(self._save_records)
+        size = self._metrics.size if is_writer() else 0
+        progress = dataclasses.replace(progress, metrics_bytes=size)
         save_checkpoint(self.run.path, checkpoint_parts(state), progress)
 
-    def _save_play(self) -> None:
-        path, recorder = self.run.path, self.recorder
+    def _save_records(self) -> None:
         self._metrics.sync()
-        if recorder.unsaved:
-            start = recorder.steps - len(recorder.unsaved)
-            play.save_play(path, start, stack(recorder.unsaved))
-        play.save_ledger(path, recorder.ledger)
 
     def _note(self, line: Line) -> None:
         self.latest |= line
@@ -109,6 +86,45 @@ class Trainee:
                 "was not saved.\nTrain anew with a lower learning rate or "
                 "--precision=float32."
             )
+
+
+class PlayingTrainee(Trainee):
+    """Also plays its game, and keeps that play."""
+
+    def __init__(self, run: Run, games: GameFactory) -> None:
+        config, progress = run.config, run.progress()
+        self.recorder = Recorder(ledger_of(run))
+        game = games(config, config.protocol)
+        self.player = Player(game, config.protocol, config.seed, Stream.TRAINING_GAME)
+        if progress.player:
+            self.player.restore(progress.player, exact=not config.env)
+        super().__init__(run)
+        if is_writer():
+            play.discard_play(run.path, progress.played)
+
+    def stored_rows(self) -> Iterator[Admitted]:
+        if self.run.checkpoint:
+            yield from self.recorder.resume(play.load_play(self.run)[0])
+
+    def play(self, action: int, step: int) -> Admitted | None:
+        row, score = self.player.step(action)
+        if score is not None:
+            self._note({"step": step, "episode_return": score})
+        return self.recorder.record(row)
+
+    def save(self, state: TrainState, progress: Progress) -> None:
+        super().save(
+            state, dataclasses.replace(progress, player=self.player.snapshot())
+        )
+        self.recorder.unsaved.clear()
+
+    def _save_records(self) -> None:
+        super()._save_records()
+        path, recorder = self.run.path, self.recorder
+        if recorder.unsaved:
+            start = recorder.steps - len(recorder.unsaved)
+            play.save_play(path, start, stack(recorder.unsaved))
+        play.save_ledger(path, recorder.ledger)
 
 
 def checkpoint_parts(state: TrainState) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt8
 from wmaudit.config.dreamer import DreamerConfig
 from wmaudit.data.steps import Steps
 from wmaudit.models import pixels
+from wmaudit.models.actions import as_vectors, pad_time
 from wmaudit.models.dreamer import networks
 from wmaudit.models.dreamer.networks import STYLE, part_init
 from wmaudit.models.dynamics import Actions, Frames, Prediction
@@ -210,7 +211,7 @@ class Dreamer:
 
     def _action_term(self, params: Params, action: Array) -> Array:
         return self._parts.apply(
-            params, "action_term", jax.nn.one_hot(action, self.num_actions)
+            params, "action_term", as_vectors(action, self.num_actions)
         )
 
     def _sample(self, logits: Array, noise: Array) -> Array:
@@ -237,7 +238,7 @@ class Dreamer:
     ) -> Observed:
         batch, length = frames.shape[:2]
         first = jnp.zeros((length, batch), bool).at[0].set(True)
-        previous = jnp.pad(actions.T, ((1, 0), (0, 0)))
+        previous = pad_time(actions.swapaxes(0, 1), 1, 0, axis=0)
         return self.observe(
             params, self.blank(batch), frames.swapaxes(0, 1), previous, first, key
         )

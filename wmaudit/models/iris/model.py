@@ -16,6 +16,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from wmaudit.config.iris import IrisConfig
 from wmaudit.data.steps import Steps
+from wmaudit.models.actions import as_vectors, pad_time
 from wmaudit.models.dynamics import Actions, Frames, Prediction
 from wmaudit.models.iris.tokenizer import TOKENS, Tokenizer
 from wmaudit.nets import categorical
@@ -134,7 +135,7 @@ class Iris:
         missing = max(0, c.kept_frames - length)  # Gone by the time the cache is full.
         padded = Recent(
             jnp.pad(tokens, ((0, 0), (missing, 0), (0, 0))),
-            jnp.pad(actions, ((0, 0), (missing, 0))),
+            pad_time(actions, missing, 0),
         )
         context = _last(Recent(tokens, actions), min(length, c.context))
         zeros = jnp.zeros(batch)
@@ -211,9 +212,9 @@ class Iris:
         # Past the end a piece repeats the last step, which nothing before it sees.
         steps = jnp.minimum(starts[:, None] + jnp.arange(size), length - 1)
         tokens = self._tokens(params, frames)[:, steps].reshape(-1, size, TOKENS)
-        taken = jnp.pad(actions, ((0, 0), (0, 1)))[:, steps].reshape(-1, size)
+        taken = jax.lax.collapse(pad_time(actions, 0, 1)[:, steps], 0, 2)
         outputs, _ = self._read(params["transformer"], tokens, taken)
-        outputs = outputs.reshape(*taken.shape, _BLOCK, -1)
+        outputs = outputs.reshape(*taken.shape[:2], _BLOCK, -1)
         losses = self._token_losses(params["transformer"], outputs, tokens)
         losses = losses.mean(-1).reshape(batch, -1, size)
         later = jax.lax.collapse(losses[:, 1:, c.kept_frames :], 1)
@@ -263,7 +264,7 @@ class Iris:
     def _embed(
         self, weights: Params, tokens: Int[Array, "B T K"], actions: Int[Array, "B T"]
     ) -> Float[Array, "B T*(K+1) D"]:
-        action = jax.nn.one_hot(actions[..., None], self.num_actions)
+        action = as_vectors(actions[:, :, None], self.num_actions)
         action = self._parts.apply(weights, "action_table", action)
         blocks = jnp.concatenate([self._embed_tokens(weights, tokens), action], 2)
         return jax.lax.collapse(blocks, 1, 3)
@@ -279,7 +280,7 @@ class Iris:
         return self._parts.apply(weights, "body", inputs, key=key)
 
     def _fill(self, weights: Params, context: Recent) -> Cache:
-        actions = jnp.pad(context.actions, ((0, 0), (0, 1)))
+        actions = pad_time(context.actions, 0, 1)
         inputs = self._embed(weights, context.tokens, actions)[:, :-2]
         return self._parts.apply(weights, "body", inputs)[1]
 

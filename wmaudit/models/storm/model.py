@@ -18,6 +18,7 @@ from wmaudit.config.storm import StormConfig
 from wmaudit.data.steps import Steps
 from wmaudit.errors import UserError
 from wmaudit.models import pixels
+from wmaudit.models.actions import as_vectors, pad_time
 from wmaudit.models.dynamics import Actions, Frames, Prediction
 from wmaudit.models.storm import networks
 from wmaudit.nets import categorical, two_hot
@@ -141,7 +142,7 @@ class Storm:
         dropout_key: PRNGKeyArray | None = None,
     ) -> tuple[Float[Array, "B T D"], Cache]:
         self._check_fits(z.shape[1])
-        action = jax.nn.one_hot(actions, self.num_actions)
+        action = as_vectors(actions, self.num_actions)
         tokens = self._parts.apply(params, "mixer", z, action)
         return self._parts.apply(
             params, "transformer", tokens, cache, dropout_key, earliest
@@ -161,7 +162,7 @@ class Storm:
     ) -> State:
         _, z = self._observe(params, frames, key)
         # One more position, dropped again, so that a single frame needs no other path.
-        h, cache = self.read(params, z, jnp.pad(actions, ((0, 0), (0, 1))))
+        h, cache = self.read(params, z, pad_time(actions, 0, 1))
         h = jnp.pad(h, ((0, 0), (1, 0), (0, 0)))[:, -2]
         return State(Latent(h, z[:, -1]), cache.resized(actions.shape[1]))
 
@@ -203,7 +204,7 @@ class Storm:
         key, prior_key = jax.random.split(key)
         _, z = self._observe(params, frames[:, :-1], key)
         h, _ = self.read(params, z, actions)
-        guess = self._guess(params, h, self.noise(prior_key, *actions.shape))
+        guess = self._guess(params, h, self.noise(prior_key, *h.shape[:2]))
         return pixels.gaussian_nll(self.decode(params, guess), frames[:, 1:])
 
     def latent_loss(

@@ -16,7 +16,7 @@ from wmaudit.models.dynamics import Actions, Frames, Rollout, imagine
 from wmaudit.models.iris.model import EMBEDDINGS, Iris, Latent
 from wmaudit.nets import categorical, lpips
 from wmaudit.nets.compute import Params
-from wmaudit.training.agent import Learner, Metrics, Phase, Seen
+from wmaudit.training.agent import Learner, Lesson, Metrics, Phase, Seen
 from wmaudit.training.optimiser import adam, descend
 from wmaudit.training.pixel_actor_critic import Dreamt, Memory, PixelActorCritic
 
@@ -75,6 +75,27 @@ class IrisAgent:
                 self.update_actor_critic,
                 prepare=functools.partial(self._code_replay, self._coded),
             ),
+        )
+
+    @property
+    def lessons(self) -> tuple[Lesson, ...]:
+        """No play need be waited for, so the tokenizer starts at once."""
+        c = self.config.model
+
+        def lesson(name: str, length: int, update: Any, **more: Any) -> Lesson:
+            part = self._settings[name]
+            start = max(0, part.wait_epochs - c.tokenizer.wait_epochs) * c.epoch_steps
+            schedule = (start, c.epoch_steps, part.updates)
+            return Lesson(name, part.batch_size, length, update, *schedule, **more)
+
+        def from_frames(learner: Learner, batch: Segments) -> tuple[Learner, Metrics]:
+            weights = self.model.compute.cast(learner.params["world_model"])
+            rows = batch.rows._replace(frame=self._tokens(weights, batch.rows.frame))
+            return self.update_transformer(learner, batch._replace(rows=rows))
+
+        return (
+            lesson("tokenizer", 1, self.update_tokenizer, constants=self._vgg16),
+            lesson("transformer", c.transformer.context, from_frames),
         )
 
     @functools.cached_property

@@ -9,13 +9,14 @@ from jaxtyping import Array, Bool, PRNGKeyArray
 
 from wmaudit.config.dreamer import DreamerRun
 from wmaudit.config.storm import StormRun
+from wmaudit.data.replay import Segments
 from wmaudit.data.steps import Steps
 from wmaudit.models.dreamer.model import Dreamer
 from wmaudit.models.dynamics import Actions, Frames, Latent, Rollout, State, imagine
 from wmaudit.models.storm.model import Storm
 from wmaudit.nets.compute import Params
 from wmaudit.training.actor_critic import ActorCritic, Imagined
-from wmaudit.training.agent import Learner, Metrics
+from wmaudit.training.agent import Learner, Lesson, Metrics
 from wmaudit.training.linear_prior import LinearPrior, Scores, clear_of_resets
 from wmaudit.training.optimiser import adam, descend
 
@@ -31,6 +32,16 @@ class LatentAgent:
     @property
     def random_steps(self) -> int:
         return self.config.model.prefill
+
+    @property
+    def lessons(self) -> tuple[Lesson, ...]:
+        c = self.config.model
+
+        def update(learner: Learner, batch: Segments) -> tuple[Learner, Metrics]:
+            return self._model_phase(learner, batch.rows)
+
+        shape = (c.batch_size, c.batch_length)
+        return (Lesson("world_model", *shape, update, 0, c.update_every),)
 
     @property
     def actor_critic(self) -> ActorCritic:
@@ -148,6 +159,12 @@ class LatentAgent:
 
     def learnt_reward(self, reward: Any) -> Any:
         return reward
+
+    def _model_phase(self, learner: Learner, batch: Steps) -> tuple[Learner, Metrics]:
+        key, model_key = jax.random.split(learner.key)
+        batch = jax.tree.map(lambda x: x.swapaxes(0, 1), batch)
+        learner, _, metrics = self.update_model(learner, batch, model_key)
+        return learner._replace(key=key), metrics
 
     def _rollout(
         self, params: Params, start: State, horizon: int, keys: PRNGKeyArray

@@ -123,12 +123,6 @@ class StormAgent(LatentAgent):
             return memory
         return memory._replace(posterior=self.model.posterior(weights, memory.frame))
 
-    def _model_phase(self, learner: Learner, batch: Steps) -> tuple[Learner, Metrics]:
-        key, model_key = jax.random.split(learner.key)
-        batch = jax.tree.map(lambda x: x.swapaxes(0, 1), batch)
-        learner, _, metrics = self.update_model(learner, batch, model_key)
-        return learner._replace(key=key), metrics
-
     def _policy_phase(
         self, learner: Learner, contexts: Steps
     ) -> tuple[Learner, Metrics]:

@@ -1,0 +1,198 @@
+import json
+
+import numpy as np
+import pytest
+from gymnasium import spaces
+from minari.data_collector import EpisodeBuffer
+from minari.dataset.minari_storage import MinariStorage
+
+from tests import robot
+from wmaudit.audit import recorded, rollouts, stored_runs
+from wmaudit.config.presets import make_config, run_name
+from wmaudit.data.episodes import action_set, read_episodes
+from wmaudit.data.recordings import ActionRange, draw
+from wmaudit.errors import UserError
+from wmaudit.runs.recordings import MEMBERS, WITHHELD, take_in
+
+
+@pytest.fixture
+def data(tmp_path):
+    return robot.record(tmp_path / "arm")
+
+
+def taken(data, run="run", **settings):
+    fixed = {"data": str(data), "holdout": 0.4, "protocol.frame_size": 32}
+    return take_in(data.parent / run, make_config(fixed | settings))
+
+
+@pytest.mark.parametrize(("agent", "final_frame"), [("dreamer", 1), ("storm", 0)])
+def test_each_episode_is_whole_on_one_side_in_its_agents_timing(
+    data, agent, final_frame
+):
+    found = taken(data, agent=agent)
+    names = [name for side in found.sides.values() for name in side.lengths]
+    assert sorted(names) == sorted(path.name for path in data.iterdir())
+    for side, (lengths, _) in found.sides.items():
+        parts = found.rows(side).reshape(len(lengths), 59 + final_frame)
+        for name, rows in zip(lengths, parts, strict=True):
+            saved = robot.episode(int(name[:2]))
+            np.testing.assert_array_equal(rows["frame"], saved["frames"][: len(rows)])
+            np.testing.assert_array_equal(rows["action"][:59], saved["actions"])
+            np.testing.assert_array_equal(
+                rows["reward"][final_frame:], saved["rewards"]
+            )
+            assert np.flatnonzero(rows["first"]).tolist() == [0]
+
+
+def test_batches_are_even_windows_with_actions_scaled_to_one(data):
+    found = taken(data)
+    rows = np.array(found.rows(MEMBERS))
+    rows["reward"] = np.arange(len(rows))
+    batch, valid = draw(rows, found.action_range, np.random.default_rng(0), 2000, 10)
+    number = batch.reward.astype(int)
+    assert (np.diff(number) % len(rows) == 1).all()
+    np.testing.assert_array_equal(valid, number // 60 == number[:, :1] // 60)
+    np.testing.assert_allclose(
+        np.bincount(number.ravel()), 20_000 / len(rows), rtol=0.6
+    )
+    acted = batch.action[number % 60 < 59]
+    np.testing.assert_allclose([acted.min(0), acted.max(0)], [[-1, -1], [1, 1]], 1e-5)
+
+
+def test_an_arm_at_rest_is_still_continuous(data):
+    np.savez(data / "00.npz", **robot.episode(0) | {"actions": np.zeros((60, 2))})
+    assert taken(data).run.num_actions == 2
+    assert action_set(data) == (2, True)
+
+
+def test_discrete_actions_are_counted_over_all_episodes(data):
+    for index, path in enumerate(sorted(data.iterdir())):
+        np.savez(path, **robot.episode(0) | {"actions": np.full(59, index)})
+    found = taken(data)
+    assert (found.run.num_actions, found.action_range) == (8, None)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"actions": np.full((59, 3), 0.5)}, "05.npz has 32x32 frames and 3-dim"),
+        ({"actions": np.full((50, 2), 0.5)}, "05.npz has 60 frames but 50 actions"),
+        ({"actions": np.full((59, 2), np.nan)}, "05.npz has NaN"),
+        ({"actions": np.full((59, 5000), 0.5)}, "05.npz calls for 5,000 actions"),
+        ({"frames": np.zeros((60, 40, 32, 3))}, "05.npz has 40x32 frames"),
+    ],
+)
+def test_a_bad_episode_is_named_and_its_repair_is_enough(data, change, message):
+    np.savez(data / "05.npz", **robot.episode(5) | change)
+    with pytest.raises(UserError, match=message):
+        taken(data)
+    assert taken(robot.record(data)).run.num_actions == 2
+
+
+def test_changed_recordings_and_a_damaged_copy_are_refused(data):
+    found = taken(data)
+    np.savez(data / "05.npz", **robot.episode(99))
+    with pytest.raises(UserError, match="does not hold the episodes"):
+        taken(data)
+    with (found.run.path / "replay" / "members.rows").open("r+b") as file:
+        file.write(b"\xfe")
+    with pytest.raises(UserError, match=r"members\.rows is missing or damaged"):
+        found.rows(MEMBERS)
+
+
+def test_a_run_is_named_after_its_folder_and_is_no_atari_game():
+    assert run_name(make_config({"data": "x/pong/"})) == "dreamer-recordings_pong-seed0"
+
+
+def write_minari(folder, continuous):
+    camera = spaces.Box(0, 255, (32, 32, 3), np.uint8)
+    seen = spaces.Dict(wrist=camera, joints=spaces.Box(0, 1, (4,)))
+    acts = spaces.Box(-300, 300, (2,)) if continuous else spaces.Discrete(5, start=-1)
+    folder.mkdir()
+    storage = MinariStorage.new(folder / "data", seen, acts, jpeg_encoding=False)
+    for index in range(4):
+        saved = robot.episode(index)
+        buffer = EpisodeBuffer(
+            observations={"wrist": saved["frames"], "joints": np.zeros((60, 4))},
+            actions=saved["actions"] if continuous else np.arange(59) % 3 - 1,
+            rewards=saved["rewards"],
+            terminations=[False] * 59,
+            truncations=[False] * 59,
+        )
+        storage.update_episodes([buffer])
+    return folder
+
+
+@pytest.mark.parametrize("continuous", [True, False])
+def test_a_minari_dataset_is_read_as_it_was_written(tmp_path, continuous):
+    folder = write_minari(tmp_path / "arm-v0", continuous)
+    assert taken(folder).run.num_actions == (2 if continuous else 5)
+    found = read_episodes(folder, None if continuous else 5)
+    assert len(found) == 4
+    for index, episode in enumerate(found):
+        saved = robot.episode(index)
+        np.testing.assert_array_equal(episode.frames, saved["frames"])
+        np.testing.assert_array_equal(episode.rewards, saved["rewards"])
+        expected = saved["actions"] if continuous else np.arange(59) % 3
+        np.testing.assert_array_equal(episode.actions, expected)
+
+
+def test_a_minari_dataset_cannot_have_its_environment_made(tmp_path):
+    file = write_minari(tmp_path / "arm-v0", True) / "data" / "metadata.json"
+    stored = json.loads(file.read_text())
+    del stored["action_space"]
+    file.write_text(json.dumps(stored))
+    with pytest.raises(UserError, match="would run code"):
+        read_episodes(tmp_path / "arm-v0", None)
+
+
+def test_the_audits_units_are_the_ledgers_episodes(data, monkeypatch):
+    found = taken(data)
+    monkeypatch.setattr(recorded, "MOST_FRAMES", 8 * 54)
+    sample = recorded.sample(found, 0)
+    assert (sample.by_coin, sample.unit) == (True, "episode")
+    assert "reads 432 of the 480 frames" in sample.notes[-1]
+    assert len({window.info.unit for window in sample.windows}) == 8
+    for window in sample.windows:
+        name = window.info.place.source.partition("/")[2]
+        assert window.info.member == (name not in found.sides[WITHHELD].lengths)
+        saved = robot.episode(int(name[:2]))
+        np.testing.assert_array_equal(window.clip.frames, saved["frames"][5:55])
+        np.testing.assert_array_equal(window.clip.actions, saved["actions"][5:54])
+
+
+def test_what_recordings_cannot_be_audited_by_is_refused(data):
+    run = taken(data).run
+    with pytest.raises(UserError, match="needs random play"):
+        stored_runs.sample(run, "paper", None, 0)
+    with pytest.raises(UserError, match="has seen too"):
+        stored_runs.sample(run, "matched", taken(data, "other", seed=1).run, 0)
+    with pytest.raises(UserError, match="withheld no episode"):
+        recorded.sample(taken(data, "all", holdout=0.0), 0)
+
+
+def test_divergence_policies_are_zero_uniform_and_held():
+    class Echo:
+        action_range = ActionRange(robot.LOW, robot.HIGH)
+
+        def encode(self, frames, actions, seed):
+            return None
+
+        def imagine(self, state, actions, seed):
+            return actions
+
+        def decode(self, states):
+            return states
+
+    batch = rollouts.Batch(np.zeros((40, 50)), np.ones((40, 49, 2)), range(40), 0)
+    zero, uniform, held = (
+        rollouts.imagine(Echo(), batch, name) for name in ("noop", "random", "repeat")
+    )
+    np.testing.assert_array_equal(zero, np.zeros((40, 45, 2)))
+    shares = (uniform.reshape(-1, 2) - robot.LOW) / (robot.HIGH - robot.LOW)
+    levels = np.linspace(0, 1, 5)
+    np.testing.assert_allclose(
+        np.quantile(shares, levels, 0).T, [levels] * 2, atol=0.04
+    )
+    assert (held == held[:, :1]).all()
+    assert len(np.unique(held)) == 80
