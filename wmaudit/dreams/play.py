@@ -2,7 +2,7 @@
 
 import collections
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -10,8 +10,9 @@ import numpy as np
 from jaxtyping import PRNGKeyArray
 from numpy.typing import NDArray
 
-from wmaudit.config.run import RunConfig
-from wmaudit.data.player import GameFactory, Player
+from wmaudit.config.protocol import ProtocolConfig
+from wmaudit.data.game import Game
+from wmaudit.data.player import Player
 from wmaudit.data.seeds import Stream, generator
 from wmaudit.dreams.result import CONTEXT, DreamOptions
 from wmaudit.nets.compute import Params
@@ -32,9 +33,9 @@ class Pause(NamedTuple):
 def pauses(
     agent: Agent,
     params: Params,
-    config: RunConfig,
+    protocol: ProtocolConfig,
     options: DreamOptions,
-    games: GameFactory,
+    games: Sequence[Game],
     key: PRNGKeyArray,
     on_step: Callable[[], object],
 ) -> Iterator[Pause]:
@@ -43,10 +44,10 @@ def pauses(
     All pause together, but each game begins after a random wait. Otherwise they would
     share their moments of a game that runs by the clock, and not be independent.
     """
-    protocol, count = config.protocol, options.games
+    count = len(games)
     players = [
-        Player(games(config, protocol), protocol, options.seed, Stream.DREAM_GAME, game)
-        for game in range(count)
+        Player(game, protocol, options.seed, Stream.DREAM_GAME, index)
+        for index, game in enumerate(games)
     ]
     running, spacing = dict(enumerate(players)), min(options.spacing, options.steps)
     waits = generator(options.seed, Stream.DREAM_STARTS).integers(spacing, size=count)

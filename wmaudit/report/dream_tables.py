@@ -22,7 +22,7 @@ def scope(result: DreamResult) -> str:
 
 
 def findings(result: DreamResult) -> list[str]:
-    """What the first detector achieves, and what this run cannot show."""
+    """What the run's own detector achieves, and what this run cannot show."""
     lines = [_finding(result, name, truth) for name, truth in result.truths.items()]
     if result.threshold is None:
         return [
@@ -41,18 +41,18 @@ def findings(result: DreamResult) -> list[str]:
 def ground_truth(result: DreamResult) -> Table:
     rows: list[list[Cell]] = []
     for error, truth in _with_anomalies(result).items():
-        first = truth.detectors[result.detector]
+        own = truth.detectors[result.detector]
         for name, skill in truth.detectors.items():
-            gain = "" if skill is first else _number(skill.gain, "+.2f")
+            gain = "" if skill is own else _number(skill.gain, "+.2f")
             area, precision = _number(skill.auc), _number(skill.precision, ".0%")
             rows.append([ERRORS[error], DETECTORS[name], area, gain, precision])
-        chance = Number(first.chance_precision.value, ".0%")
+        chance = Number(own.chance_precision.value, ".0%")
         rows.append([ERRORS[error], "Chance", Number(0.5, ".2f"), "", chance])
     flagging = (
         "A detector flags its highest tenth at each depth."
         if result.threshold is None
-        else "The Linear Prior flags by its threshold; the others flag as many steps "
-        "at each depth."
+        else f"The run's threshold is for {_named(result.detector)}; the others flag as "
+        "many steps at each depth."
     )
     return Table(
         header=[
@@ -113,7 +113,7 @@ def _finding(result: DreamResult, error: str, truth: Truth) -> str:
 
 
 def _named(detector: str) -> str:
-    return {"linear": "the Linear Prior", "entropy": "prior entropy"}[detector]
+    return "the Linear Prior" if detector == "linear" else DETECTORS[detector].lower()
 
 
 def _number(estimate: Estimate, spec: str = ".2f") -> Number:
