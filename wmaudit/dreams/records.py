@@ -39,8 +39,11 @@ def _as_csv(result: DreamResult) -> str:
     """A row for each imagined step that has a real one."""
     rollouts = result.rollouts
     row, step = np.nonzero(rollouts.real)
-    columns = {"game": rollouts.game[row], "start": rollouts.start[row]}
-    columns["depth"] = step + 1
+    columns: dict[str, np.ndarray] = {
+        "game": rollouts.game[row],
+        "start": rollouts.start[row],
+        "depth": step + 1,
+    }
     for name, error in rollouts.errors.items():
         columns[f"error/{name}"] = error[row, step]
         columns[f"anomaly/{name}"] = 1 * anomalies(error, rollouts.real)[row, step]

@@ -44,7 +44,9 @@ def ground_truth(result: DreamResult) -> Table:
         own = truth.detectors[result.detector]
         for name, skill in truth.detectors.items():
             gain = "" if skill is own else _number(skill.gain, "+.2f")
-            area, precision = _number(skill.auc), _number(skill.precision, ".0%")
+            note = "" if skill.auc.interval else f"{truth.anomalies:,} to find"
+            area = Number(skill.auc.value, ".2f", skill.auc.interval, note)
+            precision = _number(skill.precision, ".0%")
             rows.append([ERRORS[error], DETECTORS[name], area, gain, precision])
         chance = Number(own.chance_precision.value, ".0%")
         rows.append([ERRORS[error], "Chance", Number(0.5, ".2f"), "", chance])
