@@ -17,6 +17,7 @@ from typing import Any
 from absl import flags
 
 from experiments import cli
+from experiments.allocator import keep_freed_memory
 from wmaudit import files
 from wmaudit.config.presets import AGENTS, make_config
 from wmaudit.errors import UserError
@@ -94,6 +95,9 @@ def _in_new_process(case: str, *arguments: Any) -> Any:
 
 
 def _call(case: str, *arguments: Any) -> Any:
+    if case != "auditing":  # As the commands do.
+        keep_freed_memory()
+
     from wmaudit.benchmark import cases
 
     return getattr(cases, case)(*arguments)

@@ -15,6 +15,7 @@ from pathlib import Path
 from absl import flags
 
 from experiments import cli
+from experiments.allocator import keep_freed_memory
 from experiments.config_flags import define_config_flags
 from experiments.device_flags import chosen_mesh
 from experiments.recordings_console import final_loss_aloud, take_in_aloud
@@ -41,6 +42,7 @@ def main() -> None:
     configs = _configs()
     config = next(iter(configs.values()))
 
+    keep_freed_memory()
     mesh = chosen_mesh()
 
     import jax
@@ -71,9 +73,8 @@ def main() -> None:
         step = min(run.progress().step for run in runs)
         print(f"Saved at step {step:,}. The same command resumes.", flush=True)
         jax.distributed.shutdown()
-        os._exit(
-            128 + int(number)
-        )  # A plain exit would wait for the compiler's thread.
+        # A plain exit would wait for the compiler's thread.
+        os._exit(128 + int(number))
     print(bar.summary())
     finish = final_loss_aloud if config.data else _evaluate_once
     on_writer(lambda: [finish(run) for run in runs])
