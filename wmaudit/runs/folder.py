@@ -18,8 +18,6 @@ from wmaudit.runs.provenance import provenance
 
 FORMAT_VERSION = 1
 RUNS = Path("runs")
-# Settings that a config.json may leave at their defaults.
-_OPTIONAL = ("env", "data", "converted", "protocol.all_actions")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,8 +59,7 @@ def open_run(path: Path) -> Run:
         try:
             base = preset_config(stored["agent"], stored["preset"])
             values = dotted(stored)
-            needed = [n for n in base.flat() if n in values or n not in _OPTIONAL]
-            config = base.updated({name: values[name] for name in needed})
+            config = base.updated({name: values[name] for name in base.flat()})
         except UserError as error:
             raise UserError(f"{file} is damaged: {error}") from None
         num_actions = int(stored["num_actions"])
