@@ -37,6 +37,13 @@ class Doubling(nn.Module):
         return double(x.astype(kernel.dtype), kernel)
 
 
+def add_colour(images: Float[Array, "N H W 3"], colour: Float[Array, " 3"]) -> Array:
+    """Added to whole frames, since a GPU is slow to sum a gradient into three columns."""
+    count, height, width, _ = images.shape
+    summed = images.reshape(count, -1) + jnp.tile(colour, height * width)
+    return summed.reshape(images.shape)
+
+
 def halve(x: Float[Array, "N H W C"], kernel: Float[Array, "4 4 C D"]) -> Array:
     n, height, width, channels = x.shape
     if channels >= _ALIGNED and jax.default_backend() != "cpu":

@@ -7,7 +7,7 @@ from jax.nn.initializers import Initializer, variance_scaling
 from jaxtyping import Array, Float
 
 from wmaudit.nets.compute import stored_gradient
-from wmaudit.nets.convolution import Doubling, Halving
+from wmaudit.nets.convolution import Doubling, Halving, add_colour
 from wmaudit.nets.layers import Linear, Norm, Style
 
 STYLE = Style(
@@ -60,10 +60,8 @@ class Decoder(nn.Module):
             x = Doubling(channels, STYLE.hidden_init, name=f"conv{index}")(x)
             x = _norm_and_activate(x, f"norm{index}")
         x = Doubling(3, STYLE.output_init, name="out")(x)
-        shape, bias = x.shape[1:], self.param("out_bias", nn.initializers.zeros, (3,))
-        # Added to whole frames: a GPU is slow to sum a gradient into three columns.
-        x = x.reshape(len(x), -1) + jnp.tile(bias + 0.5, shape[0] * shape[1])
-        return x.reshape(*features.shape[:-1], *shape)
+        x = add_colour(x, self.param("out_bias", nn.initializers.zeros, (3,)) + 0.5)
+        return x.reshape(*features.shape[:-1], *x.shape[1:])
 
 
 class Cell(nn.Module):

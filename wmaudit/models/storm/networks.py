@@ -5,7 +5,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from wmaudit.nets.convolution import Doubling, Halving
+from wmaudit.nets.convolution import Doubling, Halving, add_colour
 from wmaudit.nets.layers import TORCH_STYLE as STYLE
 from wmaudit.nets.layers import Linear, Norm, fan_in_uniform
 
@@ -46,7 +46,7 @@ class Decoder(nn.Module):
             # PyTorch takes a transposed convolution's fan-in from its outputs.
             init = fan_in_uniform(16 * channels)
             x = Doubling(channels, init, name=f"conv{index}")(x)
-        x = x + self.param("out_bias", init, (3,))
+        x = add_colour(x, self.param("out_bias", init, (3,)))
         return x.reshape(*z.shape[:-1], *x.shape[1:])
 
 
