@@ -14,7 +14,7 @@ def write_run(root, game, score, *, played=None, lines=(), folder=None, **settin
     prior = {"window", "layers", "mask"}
     values = {f"linear_prior.{k}" if k in prior else k: v for k, v in settings.items()}
     config = make_config({"game": game, "holdout": 0.0, **values})
-    path = root / (folder or run_name(config))
+    path = root / ("to-be-moved" if folder else run_name(config))
     step = config.steps if played is None else played
     with claim_run(path, config, num_actions=4):
         text = "".join(json.dumps(line) + "\n" for line in lines)
@@ -23,4 +23,4 @@ def write_run(root, game, score, *, played=None, lines=(), folder=None, **settin
         write_progress(path / "checkpoints" / f"{step:09d}", progress)
     if score is not None:
         save_evaluation(open_run(path), [score])
-    return path
+    return path.rename(root / folder) if folder else path
