@@ -49,7 +49,7 @@ def main() -> None:
     import numpy as np
 
     from wmaudit.devices import from_every_host, on_writer
-    from wmaudit.training.train import train
+    from wmaudit.training.train import phases_not_begun, train
 
     device = mesh.devices[0]
     hardware = f"{mesh.size} × " * (mesh.size > 1) + device.device_kind
@@ -76,6 +76,13 @@ def main() -> None:
         # A plain exit would wait for the compiler's thread.
         os._exit(128 + int(number))
     print(bar.summary())
+    for run in runs:
+        if waiting := phases_not_begun(run):
+            print(
+                f"{run.path} is too short to learn: it ended before its first "
+                f"{' or '.join(waiting)} step. Extend it with --steps well above "
+                f"{max(waiting.values()):,}."
+            )
     finish = final_loss_aloud if config.data else _evaluate_once
     on_writer(lambda: [finish(run) for run in runs])
 

@@ -52,15 +52,25 @@ def last_step(agent: Agent, run: Run) -> int:
     )
 
 
+def phases_of(agent: Agent, run: Run) -> Sequence[Phase | Lesson]:
+    return agent.lessons if run.config.data else agent.phases
+
+
 def phase_starts(agent: Agent, run: Run) -> tuple[int, ...]:
     """How many steps each phase sits out. The ledger's coin can make that longer."""
     if run.config.data:
         return tuple(lesson.start for lesson in agent.lessons)
-    ledger = ledger_of(run)
-    return tuple(
-        max(phase.start, ledger.steps_until(phase.rows_needed))
-        for phase in agent.phases
-    )
+    ledger, progress = ledger_of(run), run.progress()
+
+    def step_with(members: int) -> int:
+        played = ledger.steps_until(members)
+        if played <= progress.played:
+            return played
+        # Idle steps bring no members: neither those so far, nor those to come.
+        step = progress.step + played - progress.played
+        return step if played <= run.config.steps else max(step, last_step(agent, run))
+
+    return tuple(max(p.start, step_with(p.rows_needed)) for p in agent.phases)
 
 
 class Loop(contextlib.AbstractContextManager):
@@ -74,8 +84,7 @@ class Loop(contextlib.AbstractContextManager):
     ) -> None:
         self._agent, self._config, self._mesh = agent, runs[0].config, mesh
         self._last_step = last_step(agent, runs[0])
-        phases: Sequence[Phase | Lesson]
-        phases = agent.lessons if self._config.data else agent.phases
+        phases = phases_of(agent, runs[0])
         starts = zip(phases, phase_starts(agent, runs[0]), strict=True)
         self._schedule: list[tuple[Any, int]] = [
             item for item in starts if item[1] < self._last_step

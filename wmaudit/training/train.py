@@ -16,7 +16,7 @@ from wmaudit.runs.folder import Run, claim_run, open_run
 from wmaudit.runs.recordings import take_in
 from wmaudit.training.agent import Agent
 from wmaudit.training.agents.registry import build_agent
-from wmaudit.training.loop import Loop, Watcher, last_step, phase_starts
+from wmaudit.training.loop import Loop, Watcher, last_step, phase_starts, phases_of
 from wmaudit.training.programs import check_batches
 
 
@@ -57,6 +57,14 @@ def train(
                 going = loop.run(until, watch)
             runs = [open_run(run.path) for run in runs]
     return runs
+
+
+def phases_not_begun(run: Run) -> dict[str, int]:
+    """The phases that have made no update, each with the step of its first."""
+    agent, reached = build_agent(run.config, run.num_actions), run.progress().step
+    starts = zip(phases_of(agent, run), phase_starts(agent, run), strict=True)
+    firsts = {p.name: (start // p.every + 1) * p.every for p, start in starts}
+    return {name: step for name, step in firsts.items() if step > reached}
 
 
 def _left(agent: Agent, run: Run) -> int:

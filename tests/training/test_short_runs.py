@@ -1,0 +1,35 @@
+"""Runs that end before there is anything to learn from."""
+
+from tests.catch import Catch
+from tests.small_agents import small
+from tests.tiny import stop_at, tiny
+from wmaudit.training.agents.registry import build_agent
+from wmaudit.training.loop import phase_starts
+from wmaudit.training.train import phases_not_begun, train
+
+
+def go(path, config):
+    seen = []
+    (run,) = train({path: config}, lambda status: bool(seen.append(status)), Catch)
+    return run, seen[-1]
+
+
+def test_a_run_knows_whether_it_has_made_an_update(tmp_path):
+    (run,) = train({tmp_path: tiny(steps=50)}, games=Catch)
+    (first,) = phases_not_begun(run).values()
+
+    for steps in (first - 1, first):
+        run, last = go(tmp_path, tiny(steps=steps))
+        assert bool(last.updates) == (not phases_not_begun(run)) == (steps == first)
+
+
+def test_idle_steps_do_not_count_towards_the_first_member_block(tmp_path):
+    settings = {"model.epoch_steps": 64, "model.idle_epochs": 2}
+    run, last = go(tmp_path, small("iris", steps=100, **settings))
+    assert (last.step, last.updates) == (228, 0)
+    assert list(phases_not_begun(run)) == ["tokenizer", "transformer", "actor_critic"]
+
+    longer = small("iris", steps=200, **settings)
+    (run,) = train({tmp_path: longer}, stop_at(229), Catch)
+    agent = build_agent(longer, run.num_actions)
+    assert set(phase_starts(agent, run)) == {228 + 28}
