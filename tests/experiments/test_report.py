@@ -4,6 +4,12 @@ import sys
 from pathlib import Path
 
 from tests.report.made_up_runs import write_run
+from wmaudit.audit.stored_runs import describe
+from wmaudit.files import write_json
+from wmaudit.report.runs_page import write_report
+from wmaudit.runs.evaluation import save_evaluation
+from wmaudit.runs.folder import open_run
+from wmaudit.runs.progress import Progress, write_progress
 
 
 def report(folder, *flags):
@@ -49,3 +55,26 @@ def test_a_pattern_with_no_runs_is_a_one_line_error(tmp_path):
 
     assert done.returncode == 1
     assert len(errors) == 1 and "No run folder matches 'absent/*'" in errors[0]
+
+
+def test_iris_is_unfinished_until_its_idle_epochs_are_over(tmp_path):
+    settings = {"agent": "iris", "steps": 1000, "model.idle_epochs": 2}
+    path = write_run(tmp_path / "runs", "boxing", None, **settings)
+
+    def train_on_and_evaluate(idle):
+        progress = Progress(step=1000 + idle, played=1000, idle=idle)
+        write_progress(path / "checkpoints" / f"{progress.step:09d}", progress)
+        save_evaluation(open_run(path), [6.0])
+        return write_report([path], tmp_path / "report")
+
+    tables = train_on_and_evaluate(150)
+    assert tables["left_out"].rows[0][1] == "It is unfinished, at step 1,150 of 1,400."
+    audit = {"protocol": "matched", "verdict": "leak", "p_value": 0.01}
+    audit |= {"subject": describe(open_run(path)), "attacks": {}, "paper_table": []}
+    write_json(path / "audit" / "audit.json", audit)
+    tables = write_report([path], tmp_path / "report")
+    assert tables["audits"].rows[0][1].endswith("unfinished")
+
+    tables = train_on_and_evaluate(400)
+    assert not tables["left_out"].rows
+    assert "out of date" in tables["audits"].rows[0][1]

@@ -12,16 +12,17 @@ from wmaudit.models.interface import WorldModel
 from wmaudit.models.stored import load_model
 from wmaudit.runs.folder import Run, open_run
 from wmaudit.runs.play import load_play
+from wmaudit.runs.progress import spell_steps
 from wmaudit.runs.recordings import load_recordings
 
 
 def describe(run: Run) -> str:
     """Leaves the path out, so that a moved run gives the same audit."""
-    config = run.config
+    config, progress = run.config, run.progress()
     kind = "converted" if config.converted else config.preset
     return (
         f"{config.agent} ({kind}) on {config.game}, seed {config.seed}, "
-        f"after {run.progress().played:,} steps"
+        f"after {spell_steps(progress.played, progress.idle)}"
     )
 
 

@@ -123,6 +123,10 @@ class IrisRun(RunConfig):
                 "IRIS pools a frame four times. Give --protocol.frame_size of 16 or more."
             )
 
+    @property
+    def idle_steps(self) -> int:
+        return self.model.idle_epochs * self.model.epoch_steps
+
 
 PRESETS: dict[str, dict[str, Value]] = {
     "full": {},

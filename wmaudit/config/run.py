@@ -64,6 +64,11 @@ class RunConfig(Settings):
         if self.env or self.data:
             self.protocol.require_no_emulator()
 
+    @property
+    def idle_steps(self) -> int:
+        """How long training goes on after the last step is played."""
+        return 0
+
 
 PRESETS: dict[str, dict[str, Value]] = {
     "full": {},

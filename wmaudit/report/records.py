@@ -22,7 +22,7 @@ METRICS = ("episode_return", "lp/rejected", "lp/rejected_real")
 
 
 class Audit(NamedTuple):
-    subject: str  # Ends with the steps that the audited checkpoint had played.
+    subject: str  # Ends with the audited checkpoint's `spell_steps`.
     protocol: str
     verdict: str
     p_value: float | None
@@ -35,6 +35,7 @@ class Record:
     path: Path
     config: RunConfig
     played: int
+    idle: int = 0  # Steps of training since the last one played.
     score: float | None  # None unless the run has finished and been evaluated.
     curves: dict[str, NDArray]  # By metric, on `curves.grid`.
     audit: Audit | None = None
@@ -42,7 +43,7 @@ class Record:
 
     @property
     def finished(self) -> bool:
-        return self.played >= self.config.steps
+        return self.played >= self.config.steps and self.idle >= self.config.idle_steps
 
 
 def find_runs(patterns: Sequence[str]) -> list[Path]:
@@ -91,16 +92,18 @@ def _read_record(path: Path) -> Record:
     lines = read_metrics(path, progress.metrics_bytes)
     with files.reading(metrics_path(path)):
         curves = {name: curve(lines, name, steps, progress.played) for name in METRICS}
-    evaluation = load_evaluation(run) if progress.played >= steps else None
-    return Record(
+    record = Record(
         path=path,
         config=run.config,
         played=progress.played,
-        score=evaluation.mean if evaluation else None,
+        idle=progress.idle,
+        score=None,
         curves=curves,
         audit=_read_audit(path / "audit" / "audit.json"),
         paper_audit=_read_audit(path / "audit-paper" / "audit.json"),
     )
+    evaluation = load_evaluation(run) if record.finished else None
+    return dataclasses.replace(record, score=evaluation.mean if evaluation else None)
 
 
 def _read_audit(path: Path) -> Audit | None:

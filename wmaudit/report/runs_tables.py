@@ -13,6 +13,7 @@ from wmaudit.report.records import Audit, Record
 from wmaudit.report.tables import Cell, Number, Table, p_value
 from wmaudit.report.text import counted
 from wmaudit.report.variants import Variant
+from wmaudit.runs.progress import spell_steps
 
 _SUMMARY = ("Games", "Seeds", "Mean", "Median", "IQM")
 _INTERVALS = (
@@ -207,7 +208,7 @@ def _describe(variant: Variant, run: Record, audit: Audit) -> str:
     parts = [variant.name, f"seed {run.config.seed}"]
     if not run.finished:
         parts.append("unfinished")
-    if not audit.subject.endswith(f" {run.played:,} steps"):
+    if not audit.subject.endswith(f" {spell_steps(run.played, run.idle)}"):
         parts.append(f"out of date ({audit.subject})")
     return ", ".join(parts)
 
@@ -233,7 +234,8 @@ def left_out(variants: Sequence[Variant], faults: Mapping[Path, str]) -> Table:
         if run.config.data
         else "It has no evaluation. Run experiments.evaluate."
         if run.finished
-        else f"It is unfinished, at step {run.played:,} of {run.config.steps:,}."
+        else f"It is unfinished, at step {run.played + run.idle:,} of "
+        f"{run.config.steps + run.config.idle_steps:,}."
         for variant in variants
         for run in variant.records
         if run.score is None

@@ -19,6 +19,11 @@ class Progress:
     checksums: dict[str, int] = dataclasses.field(default_factory=dict)
 
 
+def spell_steps(played: int, idle: int) -> str:
+    """Tells any two of a run's checkpoints apart."""
+    return f"{played:,} steps" + (f" and {idle:,} idle ones" if idle else "")
+
+
 def checkpoints(run: Path) -> list[Path]:
     """The complete ones, oldest first."""
     return sorted((run / "checkpoints").glob("[0-9]" * 9))

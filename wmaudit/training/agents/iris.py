@@ -45,7 +45,7 @@ class IrisAgent:
 
     @property
     def idle_steps(self) -> int:
-        return self.config.model.idle_epochs * self.config.model.epoch_steps
+        return self.config.idle_steps
 
     @property
     def phases(self) -> tuple[Phase, ...]:
