@@ -24,18 +24,16 @@ PAIRS = {
 
 @pytest.mark.parametrize("name", PAIRS)
 @pytest.mark.parametrize(
-    ("backend", "inputs", "outputs"),
-    [("cpu", 3, 5), ("gpu", 3, 5), ("gpu", 8, 16)],  # Products, padded cells, direct.
+    ("dtype", "inputs", "outputs"),
+    # Cells, padded cells, and the direct form. Sums of small integers are exact.
+    [(np.float32, 3, 5), (np.float16, 3, 5), (np.float32, 8, 16)],
 )
-def test_values_and_gradients_are_those_of_lax(
-    monkeypatch, name, backend, inputs, outputs
-):
-    monkeypatch.setattr(jax, "default_backend", lambda: backend)
+def test_values_and_gradients_are_those_of_lax(name, dtype, inputs, outputs):
     rng = np.random.default_rng(0)
-    x = rng.standard_normal((2, 4, 6, inputs), np.float32)
-    kernel = rng.standard_normal((4, 4, inputs, outputs), np.float32)
+    x = rng.integers(-3, 4, (2, 4, 6, inputs)).astype(dtype)
+    kernel = rng.integers(-3, 4, (4, 4, inputs, outputs)).astype(dtype)
     shape = jax.eval_shape(PAIRS[name][1], x, kernel).shape
-    gradient = rng.standard_normal(shape, np.float32)
+    gradient = rng.integers(-3, 4, shape).astype(dtype)
 
     def evaluate(function, x, kernel, gradient):
         y, pull_back = jax.vjp(function, x, kernel)

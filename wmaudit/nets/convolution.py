@@ -1,8 +1,7 @@
 """The 4 × 4, stride-2 convolution and its transpose, with SAME padding.
 
 Either is exactly a 2 × 2, stride-1 convolution over cells of 2 × 2 pixels. That form
-is used where the direct one is slow: on three channels, which waste a GPU's matrix
-units, and on a CPU, where it runs as one plain matrix product.
+is used on few channels, which would waste a GPU's matrix units.
 """
 
 import flax.linen as nn
@@ -11,8 +10,10 @@ import jax.numpy as jnp
 from jax.nn.initializers import Initializer
 from jaxtyping import Array, Float
 
+from wmaudit.nets.alignment import aligned
+
 _LAYOUT = ("NHWC", "HWIO", "NHWC")
-_ALIGNED = 8  # Channels that a GPU's fast kernels want a multiple of.
+_FEW = 8
 
 
 class Halving(nn.Module):
@@ -46,7 +47,7 @@ def add_colour(images: Float[Array, "N H W 3"], colour: Float[Array, " 3"]) -> A
 
 def halve(x: Float[Array, "N H W C"], kernel: Float[Array, "4 4 C D"]) -> Array:
     n, height, width, channels = x.shape
-    if channels >= _ALIGNED and jax.default_backend() != "cpu":
+    if channels >= _FEW:
         return jax.lax.conv_general_dilated(
             x, kernel, (2, 2), "SAME", dimension_numbers=_LAYOUT
         )
@@ -54,7 +55,12 @@ def halve(x: Float[Array, "N H W C"], kernel: Float[Array, "4 4 C D"]) -> Array:
     cells = cells.reshape(n, height // 2 + 1, 2, width // 2 + 1, 2 * channels)
     cells = cells.swapaxes(2, 3).reshape(n, height // 2 + 1, width // 2 + 1, -1)
     kernel = kernel.reshape(2, 2, 2, 2 * channels, -1).swapaxes(1, 2)
-    return _convolve_cells(cells, kernel.reshape(2, 2, 4 * channels, -1))
+    kernel = kernel.reshape(2, 2, 4 * channels, -1)
+    if x.dtype.itemsize == 2:
+        cells, kernel = aligned(cells, 3), aligned(kernel, 2)
+    return jax.lax.conv_general_dilated(
+        cells, kernel, (1, 1), "VALID", dimension_numbers=_LAYOUT
+    )
 
 
 def double(x: Float[Array, "N H W C"], kernel: Float[Array, "4 4 C D"]) -> Array:
@@ -83,15 +89,3 @@ def _unhalve_backward(
 
 
 _unhalve.defvjp(lambda x, kernel: (_unhalve(x, kernel), (x, kernel)), _unhalve_backward)
-
-
-def _convolve_cells(x: Array, kernel: Float[Array, "2 2 C D"]) -> Array:
-    if jax.default_backend() == "cpu":
-        corners = [x[:, :-1, :-1], x[:, :-1, 1:], x[:, 1:, :-1], x[:, 1:, 1:]]
-        return jnp.concatenate(corners, -1) @ kernel.reshape(-1, kernel.shape[-1])
-    extra = (0, -x.shape[-1] % _ALIGNED)
-    x = jnp.pad(x, ((0, 0), (0, 0), (0, 0), extra))
-    kernel = jnp.pad(kernel, ((0, 0), (0, 0), extra, (0, 0)))
-    return jax.lax.conv_general_dilated(
-        x, kernel, (1, 1), "VALID", dimension_numbers=_LAYOUT
-    )
