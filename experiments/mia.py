@@ -8,7 +8,6 @@
 Writes audit.json, scores.csv and report.html. docs/audit.md explains them.
 """
 
-import glob
 from pathlib import Path
 from typing import Any
 
@@ -83,8 +82,9 @@ def _audit_run() -> tuple[AuditResult, Path]:
         shadow = open_run(path)
     references = None
     if REFERENCES.value:
-        patterns = [str(Path(each).expanduser()) for each in REFERENCES.value]
-        references = sorted(Path(p) for g in patterns for p in glob.glob(g))  # noqa: PTH207
+        from wmaudit.report.records import find_runs
+
+        references = sorted(find_runs(REFERENCES.value))
     default = run.path / ("audit-paper" if PROTOCOL.value == "paper" else "audit")
     out = Path(OUT.value).expanduser() if OUT.value else default
 

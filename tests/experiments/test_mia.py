@@ -9,6 +9,7 @@ import pytest
 
 from tests.audit import toys
 from tests.audit.stored import stored_run
+from tests.report.made_up_runs import write_run
 from wmaudit.api import audit_model
 from wmaudit.audit.records import as_json
 from wmaudit.audit.validation.planted import PlantedModel
@@ -104,3 +105,14 @@ def test_help_imports_nothing_heavy(tmp_path):
     assert "--non_members" in done.stdout
     assert "absl" in imported
     assert not imported & {"jax", "scipy", "sklearn", "matplotlib"}
+
+
+def test_no_reference_is_dropped_in_silence(tmp_path):
+    write_run(tmp_path, "pong", None, folder="target")
+    write_run(tmp_path, "krull", None, folder="copy [1]")
+
+    mistyped = mia(tmp_path, "--run=target", "--references=*", "--references=tpyo")
+    bracketed = mia(tmp_path, "--run=target", "--references=copy [1]")
+
+    assert "No run folder matches 'tpyo'" in mistyped.stderr
+    assert "copy [1] is a run of krull" in bracketed.stderr

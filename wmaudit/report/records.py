@@ -60,7 +60,7 @@ def find_runs(patterns: Sequence[str]) -> list[Path]:
         if not runs:
             raise UserError(
                 f"No run folder matches {pattern!r}. "
-                "Give a pattern in quotes, as in --runs='runs/*'."
+                "Give a pattern in quotes, as in 'runs/*'."
             )
         for run in runs:
             found.setdefault(run.resolve(), run)
