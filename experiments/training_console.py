@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
+from wmaudit.errors import UserError
 from wmaudit.runs.evaluation import save_evaluation
 from wmaudit.runs.folder import Run
 
@@ -102,10 +103,14 @@ def evaluate_aloud(run: Run, episodes: int) -> None:
 
     with _tqdm(desc="evaluating", total=episodes, unit="game", leave=False) as bar:
         returns = evaluate(run, episodes, lambda _: bar.update())
-    result = save_evaluation(run, returns)
-    normalised = result.human_normalised
+    outcome = f"Mean return {statistics.fmean(returns):,.1f} over {episodes} games"
+    try:
+        normalised = save_evaluation(run, returns).human_normalised
+    except UserError:
+        print(f"{outcome}, not saved.", flush=True)
+        raise
     print(
-        f"Mean return {result.mean:,.1f} over {episodes} games"
+        outcome
         + ("" if normalised is None else f", {normalised:.0%} human-normalised")
         + f": {run.path / 'evaluation.json'}"
     )

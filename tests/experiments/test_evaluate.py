@@ -1,0 +1,18 @@
+import pytest
+
+from experiments.training_console import evaluate_aloud
+from tests.report.made_up_runs import write_run
+from wmaudit.errors import UserError
+from wmaudit.runs.folder import open_run
+from wmaudit.training import evaluate
+
+
+def test_a_score_that_cannot_be_saved_is_still_shown(tmp_path, monkeypatch, capsys):
+    run = open_run(write_run(tmp_path, "pong", None))
+    (run.path / "evaluation.json").mkdir()
+    monkeypatch.setattr(evaluate, "evaluate", lambda *_: [1.0, 4.0])
+
+    with pytest.raises(UserError, match=r"Cannot write .*evaluation\.json"):
+        evaluate_aloud(run, 2)
+
+    assert "Mean return 2.5 over 2 games" in capsys.readouterr().out
