@@ -129,12 +129,19 @@ def _audit_episodes() -> tuple[AuditResult, Path]:
     from wmaudit.models.stored import load_model
 
     if MODEL.value:
-        model, name = load_factory(MODEL.value)(), MODEL.value
+        model, name, side = load_factory(MODEL.value)(), MODEL.value, None
     else:
         run = cli.chosen_run(RUN.value)
         model, name = load_model(run), describe(run)
+        side = run.config.protocol.frame_size
     result = audit_model(
-        model, MEMBERS.value, NON_MEMBERS.value, out, name=name, **_options()
+        model,
+        MEMBERS.value,
+        NON_MEMBERS.value,
+        out,
+        name=name,
+        frame_size=side,
+        **_options(),
     )
     return result, out
 

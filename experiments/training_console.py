@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from tqdm import tqdm
 
 from wmaudit.errors import UserError
+from wmaudit.report.text import counted
 from wmaudit.runs.evaluation import save_evaluation
 from wmaudit.runs.folder import Run
 
@@ -103,7 +104,8 @@ def evaluate_aloud(run: Run, episodes: int) -> None:
 
     with _tqdm(desc="evaluating", total=episodes, unit="game", leave=False) as bar:
         returns = evaluate(run, episodes, lambda _: bar.update())
-    outcome = f"Mean return {statistics.fmean(returns):,.1f} over {episodes} games"
+    games = counted(episodes, "game")
+    outcome = f"Mean return {statistics.fmean(returns):,.1f} over {games}"
     try:
         normalised = save_evaluation(run, returns).human_normalised
     except UserError:

@@ -34,6 +34,7 @@ def audit_model(
     seed: int = 0,
     references: Sequence[Any] = (),
     name: str | None = None,
+    frame_size: int | None = None,
     progress: Progress = silent,
 ) -> AuditResult:
     """Audits any world model on two folders of episode files.
@@ -47,6 +48,7 @@ def audit_model(
         seed: For the model's draws, the adversarial actions and the tests.
         references: Models like `model` that saw neither set, to calibrate against.
         name: What the report calls the model; by default its class.
+        frame_size: Resizes frames to a square of this side, as training here does.
         progress: See `wmaudit.audit.progress`.
 
     Raises:
@@ -60,7 +62,7 @@ def audit_model(
     folder = _destination(out)
     folders = Path(members).expanduser(), Path(non_members).expanduser()
     inside, outside = (_episodes_for(CheckedModel(model), each) for each in folders)
-    sample = samples.episodes(inside, outside, folders)
+    sample = samples.episodes(inside, outside, folders, frame_size)
     return _saved(audit(model, sample, name or type(model).__name__, options), folder)
 
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.audit import toys
@@ -116,3 +117,17 @@ def test_no_reference_is_dropped_in_silence(tmp_path):
 
     assert "No run folder matches 'tpyo'" in mistyped.stderr
     assert "copy [1] is a run of krull" in bracketed.stderr
+
+
+def test_episodes_are_resized_for_a_run(tmp_path):
+    stored_run(tmp_path / "run", [0], seed=0)
+    rng = np.random.default_rng(0)
+    for side in ("in", "out"):
+        (tmp_path / side).mkdir()
+        frames = rng.integers(256, size=(50, 105, 80, 3), dtype=np.uint8)
+        np.savez(tmp_path / side / "0.npz", frames=frames, actions=np.ones(49, int))
+
+    done = mia(tmp_path, "--run=run", "--attack=loss", *EPISODES)
+
+    assert done.returncode == 0, done.stderr
+    assert f"from 105x80 to the model's {toys.SIDE}x{toys.SIDE}" in done.stdout

@@ -10,6 +10,7 @@ from wmaudit.audit import windows
 from wmaudit.audit.result import Place
 from wmaudit.audit.windows import WINDOW, Clip, Window
 from wmaudit.data.episodes import MIN_SIDE, Episode
+from wmaudit.data.images import squared
 from wmaudit.data.ledger import BLOCK_STEPS, Ledger
 from wmaudit.data.steps import Steps
 from wmaudit.errors import UserError
@@ -167,8 +168,9 @@ def episodes(
     members: Sequence[Episode],
     non_members: Sequence[Episode],
     folders: tuple[Path, Path],
+    frame_size: int | None = None,
 ) -> Sample:
-    """Someone's own two sets of episodes, read from `folders`."""
+    """Someone's own two sets of episodes, read from `folders`, and perhaps resized."""
     sizes = [side[0].frames.shape[1:3] for side in (members, non_members)]
     if sizes[0] != sizes[1]:
         raise UserError(
@@ -176,6 +178,14 @@ def episodes(
                 *sizes[0], *sizes[1]
             )
             + "Save both sets in the same way."
+        )
+    notes = []
+    if frame_size and sizes[0] != (frame_size, frame_size):
+        members = [_resized(episode, frame_size) for episode in members]
+        non_members = [_resized(episode, frame_size) for episode in non_members]
+        notes.append(
+            f"Frames were resized from {sizes[0][0]}x{sizes[0][1]} to the model's "
+            f"{frame_size}x{frame_size}."
         )
     bank = _episode_clips("members", members, folders[0], member=True)
     bank += _episode_clips("non_members", non_members, folders[1], member=False)
@@ -199,9 +209,13 @@ def episodes(
         (both, "On both sides, which hides a leak; remove from the non-members"),
         (copies, "Copies of other episodes on their side, and counted as one"),
     )
-    notes = tuple(f"{what}: {_named(clips)}." for clips, what in findings if clips)
+    notes += [f"{what}: {_named(clips)}." for clips, what in findings if clips]
     return Sample(
-        protocol="episodes", unit="episode", windows=chosen, bank=bank, notes=notes
+        protocol="episodes",
+        unit="episode",
+        windows=chosen,
+        bank=bank,
+        notes=tuple(notes),
     )
 
 
@@ -250,6 +264,11 @@ def _uniform(
 
 def _next_unit(chosen: Sequence[Window]) -> int:
     return max((window.info.unit + 1 for window in chosen), default=0)
+
+
+def _resized(episode: Episode, side: int) -> Episode:
+    frames = np.stack([squared(frame, side) for frame in episode.frames])
+    return dataclasses.replace(episode, frames=frames)
 
 
 def _episode_clips(
