@@ -108,7 +108,7 @@ def test_findings_follow_the_intervals(result):
     def frames(score):
         scores = result.rollouts.scores | {"linear": score}
         truth = measure(
-            result.rollouts._replace(scores=scores), "lpips", "linear", result.threshold
+            result.rollouts._replace(scores=scores), "lpips", result.threshold
         )
         truths = result.truths | {"lpips": truth}
         return dream_tables.findings(dataclasses.replace(result, truths=truths))[1]

@@ -1,5 +1,3 @@
-import dataclasses
-
 import numpy as np
 import pytest
 
@@ -74,20 +72,6 @@ def test_clips_are_the_extremes_of_all_whole_windows(result):
         np.testing.assert_array_equal(differs, clip.lpips > 0.01)
 
 
-def test_the_threshold_goes_to_the_detector_that_the_run_trained_with(
-    run, dream_as_oracle
-):
-    config = run.config.updated({"linear_prior.detector": "reward_entropy"})
-
-    found = dream_as_oracle(dataclasses.replace(run, config=config))
-
-    skills, clip = found.truths["lpips"].detectors, found.clips.random[0]
-    places = clip.truth[:, 0, :, 0].argmax(-1)
-    np.testing.assert_array_equal(found.flagged(clip), places / 4 > THRESHOLD)
-    assert skills["reward_entropy"].gain.value == 0
-    assert len({skill.flagged.value for skill in skills.values()}) == 1
-
-
 def test_the_seed_decides_everything(result, dream_as_oracle):
     assert dream_as_oracle().truths == result.truths
     assert dream_as_oracle(seed=1).truths != result.truths
@@ -109,10 +93,7 @@ def test_a_prior_that_never_trained_is_refused(tmp_path, dream_as_oracle):
 
 @pytest.mark.parametrize(
     ("agent", "detectors"),
-    [
-        ("storm", ["linear", "linear_next", "entropy", "reward_entropy"]),
-        ("iris", ["entropy"]),
-    ],
+    [("storm", ["linear", "linear_next", "entropy"]), ("iris", ["entropy"])],
 )
 def test_the_transformers_dream_too(tmp_path, agent, detectors):
     options = DreamOptions(games=2, steps=23, spacing=4, horizon=12)

@@ -55,7 +55,7 @@ def test_auc_and_precision_match_counting(seed):
     ]
     flagged = real & (score > 1.5)
 
-    skills = measure(sample, "lpips", "linear", 1.5).detectors
+    skills = measure(sample, "lpips", 1.5).detectors
     skill, other = skills["linear"], skills["entropy"]
 
     assert skill.auc.value == pytest.approx(np.concatenate(wins).mean())
@@ -73,7 +73,7 @@ def test_auc_and_precision_match_counting(seed):
 
 def test_a_detector_without_a_threshold_flags_as_many_of_its_highest():
     sample = ragged(0)
-    flagged, score = flags(sample, "linear", 1.5), sample.scores["entropy"]
+    flagged, score = flags(sample, 1.5), sample.scores["entropy"]
     ours = flagged["entropy"]
 
     assert ours.sum(0).tolist() == flagged["linear"].sum(0).tolist()
@@ -87,7 +87,7 @@ def test_depth_alone_earns_nothing():
     error = depth + np.random.default_rng(0).random(depth.shape)
     sample = rollouts(error, 5, linear=depth, linear_next=error)
 
-    skills = measure(sample, "lpips", "linear", 5.5).detectors
+    skills = measure(sample, "lpips", 5.5).detectors
 
     assert (skills["linear"].auc.value, skills["linear_next"].auc.value) == (0.5, 1)
     assert skills["linear"].precision.value == pytest.approx(0.1)
@@ -107,11 +107,7 @@ def test_intervals_cover_chance_when_games_and_rollouts_hang_together():
         mixed = rng.permutation(len(error))  # As if each rollout stood alone.
         for unit, rows in {"games": slice(None), "rollouts": mixed}.items():
             sample = rollouts(error[rows], games, entropy=score[rows])
-            interval = (
-                measure(sample, "lpips", "entropy", None)
-                .detectors["entropy"]
-                .auc.interval
-            )
+            interval = measure(sample, "lpips", None).detectors["entropy"].auc.interval
             if interval:
                 covered[unit].append(interval[0] <= 0.5 <= interval[1])
 
@@ -123,9 +119,7 @@ def test_intervals_cover_chance_when_games_and_rollouts_hang_together():
 def test_few_games_give_figures_without_intervals():
     error, score = np.random.default_rng(0).random((2, 80, 2))
 
-    truth = measure(
-        rollouts(error, MIN_GAMES - 1, entropy=score), "lpips", "entropy", None
-    )
+    truth = measure(rollouts(error, MIN_GAMES - 1, entropy=score), "lpips", None)
 
     assert 0 < truth.detectors["entropy"].auc.value < 1
     assert truth.detectors["entropy"].auc.interval is None

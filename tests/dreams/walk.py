@@ -97,7 +97,7 @@ class Oracle:
             glitch,
             JUMP * (glitch.cumsum(0) - glitch)[..., None],
         )
-        start = Latent(place, clock, clock < 0, jnp.zeros((len(frames), 1)))
+        start = Latent(place, clock, None, jnp.zeros((len(frames), 1)))
         return start, Rollout(latents, chosen, None)
 
     def decode(self, params, latent):
@@ -106,9 +106,6 @@ class Oracle:
 
     def predict(self, params, latent):
         return Prediction(1.0 * latent.place, latent.clock == LENGTH)
-
-    def reward_entropy(self, params, latent):
-        return latent.place / 4
 
     def prior_entropy(self, params, latent):
         return 1.0 * latent.glitch

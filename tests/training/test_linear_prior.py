@@ -126,7 +126,7 @@ def test_transitions_into_and_out_of_a_reset_state_set_no_threshold():
 def test_nothing_is_rejected_before_there_is_a_threshold():
     mask = jax.jit(make_prior().critic_mask)
 
-    assert mask(NO_MOMENTS, draw(3, 5), KEY)[0].all()
+    assert mask(PARAMS, NO_MOMENTS, draw(3, 5, SIZE), KEY)[0].all()
 
 
 @pytest.mark.parametrize("layers", [1, 2, 4])
@@ -149,9 +149,7 @@ def masked(mask):
     limit = np.quantile(score, 0.8)
     prior = make_prior(mask=mask, threshold="quantile")
     moments = NO_MOMENTS._replace(quantile=limit, weight=1.0)
-    trusted, metrics = jax.jit(prior.critic_mask)(
-        moments, jax.jit(prior.score)(PARAMS, states), KEY
-    )
+    trusted, metrics = jax.jit(prior.critic_mask)(PARAMS, moments, states, KEY)
     return ~np.asarray(trusted), metrics, score > limit
 
 

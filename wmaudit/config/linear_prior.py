@@ -12,11 +12,6 @@ class LinearPriorConfig(Settings):
     decay: float = setting(0.5, "Offset i weighs exp(-decay * i), normalised.")
     layers: int = setting(1, "1 is the linear map; more make an MLP.", low=1, high=16)
     min_std: float = setting(0.01, "Floor of the projection's deviation.", low=1e-3)
-    detector: str = setting(
-        "linear",
-        "What scores a transition: the paper's distance, or the reward head's entropy.",
-        choices=("linear", "reward_entropy"),
-    )
     threshold: str = setting(
         "deviations",
         "Flag past mean + sensitivity * std of real scores, or past their quantile.",

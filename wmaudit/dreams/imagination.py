@@ -1,13 +1,13 @@
 """What an agent imagines after real frames, and how suspect each step looks to it."""
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from wmaudit.models.dynamics import Actions, Frames
+from wmaudit.models.dynamics import Actions, Frames, Latent
 from wmaudit.nets.compute import Params
 from wmaudit.training.agent import Agent
 from wmaudit.training.linear_prior import LinearPrior
@@ -40,15 +40,7 @@ def dream(
     latents = jax.tree.map(lambda x: x[:horizon], rollout.latents)
     scores = {"entropy": model.prior_entropy(weights, latents)}
     if prior:
-        states = jax.tree.map(
-            lambda first, rest: jnp.concatenate([first[None], rest]),
-            start,
-            rollout.latents,
-        )
-        found = prior.scores(model, params, states)
-        scores |= {name: score[:horizon] for name, score in found.items()}
-        # h_t is fixed before z_t is drawn, so a bad draw first moves h_{t+1}.
-        scores["linear_next"] = found["linear"][1:]
+        scores |= _linear_scores(prior, params["linear_prior"], start, rollout.latents)
     dreamt = Dream(
         rollout.actions[:horizon],
         model.decode(weights, latents).astype(jnp.float32).clip(0, 1),
@@ -56,3 +48,11 @@ def dream(
         scores,
     )
     return jax.tree.map(lambda x: x.swapaxes(0, 1), dreamt)
+
+
+def _linear_scores(
+    prior: LinearPrior, params: Params, start: Latent, latents: Latent
+) -> dict[str, Any]:
+    """h_t is fixed before z_t is drawn, so a bad draw first moves h_{t+1}."""
+    score = prior.score(params, jnp.concatenate([start.h[None], latents.h]))
+    return {"linear": score[:-1], "linear_next": score[1:]}

@@ -26,24 +26,21 @@ def dream_run(
     games: GameFactory = open_game,
 ) -> DreamResult:
     """Of the run's last checkpoint."""
-    protocol = run.config.protocol
-    opened = [games(run.config, protocol) for _ in range(options.games)]
     agent, params = load_agent(run)
     prior = LinearPrior(run.config.linear_prior) if run.config.lp else None
     threshold = _threshold(run, prior) if prior else None
-    detector = prior.config.detector if prior else "entropy"
     play_key, dream_key = jax.random.split(jax.random.PRNGKey(options.seed))
     shortlist, batches = Shortlist(options.seed), []
     with progress("Playing and dreaming", options.steps) as advance:
         for pause in pauses(
-            agent, params, protocol, options, opened, play_key, advance
+            agent, params, run.config, options, games, play_key, advance
         ):
             key = jax.random.fold_in(dream_key, pause.number)
             dreamt = dream(
                 agent, prior, params, pause.frames, pause.actions, options.horizon, key
             )
             branches = branch(pause, jax.device_get(dreamt), agent.learnt_reward)
-            shortlist.add(branches, detector)
+            shortlist.add(branches, "linear" if prior else "entropy")
             batches.append(branches.rollouts)
     if not any(len(batch.game) for batch in batches):
         raise UserError(
@@ -54,10 +51,9 @@ def dream_run(
     return DreamResult(
         subject=describe(run),
         options=options,
-        detector=detector,
         threshold=threshold,
         rollouts=rollouts,
-        truths={name: measure(rollouts, name, detector, threshold) for name in ERRORS},
+        truths={name: measure(rollouts, name, threshold) for name in ERRORS},
         clips=shortlist.clips,
     )
 

@@ -2,7 +2,7 @@
 
 import collections
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -10,9 +10,8 @@ import numpy as np
 from jaxtyping import PRNGKeyArray
 from numpy.typing import NDArray
 
-from wmaudit.config.protocol import ProtocolConfig
-from wmaudit.data.game import Game
-from wmaudit.data.player import Player
+from wmaudit.config.run import RunConfig
+from wmaudit.data.player import GameFactory, Player
 from wmaudit.data.seeds import Stream, generator
 from wmaudit.dreams.result import CONTEXT, DreamOptions
 from wmaudit.nets.compute import Params
@@ -33,9 +32,9 @@ class Pause(NamedTuple):
 def pauses(
     agent: Agent,
     params: Params,
-    protocol: ProtocolConfig,
+    config: RunConfig,
     options: DreamOptions,
-    games: Sequence[Game],
+    games: GameFactory,
     key: PRNGKeyArray,
     on_step: Callable[[], object],
 ) -> Iterator[Pause]:
@@ -44,10 +43,10 @@ def pauses(
     All pause together, but each game begins after a random wait. Otherwise they would
     share their moments of a game that runs by the clock, and not be independent.
     """
-    count = len(games)
+    protocol, count = config.protocol, options.games
     players = [
-        Player(game, protocol, options.seed, Stream.DREAM_GAME, index)
-        for index, game in enumerate(games)
+        Player(games(config, protocol), protocol, options.seed, Stream.DREAM_GAME, game)
+        for game in range(count)
     ]
     running, spacing = dict(enumerate(players)), min(options.spacing, options.steps)
     waits = generator(options.seed, Stream.DREAM_STARTS).integers(spacing, size=count)

@@ -26,7 +26,6 @@ def _as_json(result: DreamResult) -> dict[str, Any]:
         "format_version": FORMAT_VERSION,
         "subject": result.subject,
         "options": result.options.flat(),
-        "detector": result.detector,
         "threshold": result.threshold,
         "games": result.games,
         "rollouts": len(result.rollouts.game),
@@ -47,7 +46,7 @@ def _as_csv(result: DreamResult) -> str:
     for name, error in rollouts.errors.items():
         columns[f"error/{name}"] = error[row, step]
         columns[f"anomaly/{name}"] = 1 * anomalies(error, rollouts.real)[row, step]
-    for name, flagged in flags(rollouts, result.detector, result.threshold).items():
+    for name, flagged in flags(rollouts, result.threshold).items():
         columns[f"score/{name}"] = rollouts.scores[name][row, step]
         columns[f"flagged/{name}"] = 1 * flagged[row, step]
     text = io.StringIO()

@@ -22,7 +22,6 @@ DETECTORS = {
     "linear": "Linear Prior",
     "linear_next": "Linear Prior, next step",
     "entropy": "Prior entropy",
-    "reward_entropy": "Reward entropy",
 }
 
 
@@ -76,7 +75,7 @@ class Skill:
     """How well one detector finds one kind of anomaly."""
 
     auc: Estimate
-    gain: Estimate  # Its AUC less that of the run's own detector.
+    gain: Estimate  # Its AUC less that of the first detector.
     precision: Estimate
     chance_precision: Estimate  # Of as many flags at each depth, placed at random.
     flagged: Estimate  # The share of steps.
@@ -98,11 +97,15 @@ class Truth:
 class DreamResult:
     subject: str
     options: DreamOptions
-    detector: str  # The run's own: clips show it, and the others are compared with it.
     threshold: float | None  # The run's own, as training left it. None without a prior.
     rollouts: Rollouts
     truths: dict[str, Truth]  # By name in ERRORS.
     clips: Clips
+
+    @property
+    def detector(self) -> str:
+        """The one that clips show and that the others are compared with."""
+        return next(name for name in DETECTORS if name in self.rollouts.scores)
 
     @property
     def games(self) -> int:

@@ -40,33 +40,26 @@ def anomalies(error: NDArray, real: Marks) -> Marks:
     return marked
 
 
-def flags(
-    rollouts: Rollouts, detector: str, threshold: float | None
-) -> dict[str, Marks]:
-    """The run's own detector flags by its threshold, in either alignment. The others
-    flag as many of their highest scores at each depth; without a threshold, a tenth."""
+def flags(rollouts: Rollouts, threshold: float | None) -> dict[str, Marks]:
+    """The Linear Prior flags by its threshold. The others have none, and flag as many
+    of their highest scores at each depth; without the prior, a tenth."""
     real, scores = rollouts.real, rollouts.scores
     flagged, counts = {}, np.ceil(WORST * real.sum(0))
     if threshold is not None:
-        own = scores.keys() & {detector, f"{detector}_next"}
-        flagged = {name: real & (scores[name] > threshold) for name in own}
-        counts = flagged[detector].sum(0)
+        flagged = {n: real & (scores[n] > threshold) for n in ("linear", "linear_next")}
+        counts = flagged["linear"].sum(0)
     for name in scores.keys() - flagged.keys():
         order = np.where(real, -scores[name], np.inf)
         flagged[name] = stats.rankdata(order, "ordinal", axis=0) <= counts
     return {name: flagged[name] for name in DETECTORS if name in flagged}
 
 
-def measure(
-    rollouts: Rollouts, error: str, detector: str, threshold: float | None
-) -> Truth:
-    flagged, game = flags(rollouts, detector, threshold), rollouts.game
+def measure(rollouts: Rollouts, error: str, threshold: float | None) -> Truth:
+    flagged, game = flags(rollouts, threshold), rollouts.game
     errors, real = rollouts.errors[error], rollouts.real
 
     def figures(kept: NDArray[np.bool_]) -> dict[str, Any]:
-        return _figures(
-            errors, real & kept[:, None], rollouts.scores, flagged, detector
-        )
+        return _figures(errors, real & kept[:, None], rollouts.scores, flagged)
 
     worst = anomalies(errors, real)
     enough = len(np.unique(game[worst.any(1)])) >= MIN_GAMES
@@ -91,7 +84,6 @@ def _figures(
     real: Marks,
     scores: Mapping[str, NDArray],
     flagged: Mapping[str, Marks],
-    baseline: str,
 ) -> dict[str, Any]:
     """NaN where undefined. The AUC is over all pairs of steps that share a depth."""
     worst = anomalies(error, real)
@@ -113,9 +105,8 @@ def _figures(
             "auc_by_depth": list(areas),
             "precision_by_depth": list(_ratio(hits, raised)),
         }
-    gains = {
-        name: skill["auc"] - skills[baseline]["auc"] for name, skill in skills.items()
-    }
+    first = next(iter(skills.values()))["auc"]
+    gains = {name: skill["auc"] - first for name, skill in skills.items()}
     mean = _ratio(error.sum(0, float, where=real), real.sum(0))
     return {"mean": list(mean), "shares": skills, "gains": gains}
 

@@ -24,7 +24,7 @@ def extremes(result: DreamResult) -> list[tuple[str, Clip]]:
     """The windows of highest and of lowest mean score, each with what to call it."""
     high, low = (
         ("Least certain", "Most certain")
-        if result.detector != "linear"
+        if result.threshold is None
         else ("Least linear", "Most linear")
     )
     clips = result.clips
@@ -36,7 +36,7 @@ def place(clip: Clip) -> str:
 
 
 def score_name(result: DreamResult) -> str:
-    return "score" if result.detector == "linear" else "entropy"
+    return "entropy" if result.threshold is None else "score"
 
 
 @figures.styled()

@@ -22,7 +22,7 @@ def scope(result: DreamResult) -> str:
 
 
 def findings(result: DreamResult) -> list[str]:
-    """What the run's own detector achieves, and what this run cannot show."""
+    """What the first detector achieves, and what this run cannot show."""
     lines = [_finding(result, name, truth) for name, truth in result.truths.items()]
     if result.threshold is None:
         return [
@@ -41,20 +41,20 @@ def findings(result: DreamResult) -> list[str]:
 def ground_truth(result: DreamResult) -> Table:
     rows: list[list[Cell]] = []
     for error, truth in _with_anomalies(result).items():
-        own = truth.detectors[result.detector]
+        first = truth.detectors[result.detector]
         for name, skill in truth.detectors.items():
-            gain = "" if skill is own else _number(skill.gain, "+.2f")
+            gain = "" if skill is first else _number(skill.gain, "+.2f")
             note = "" if skill.auc.interval else f"{truth.anomalies:,} to find"
             area = Number(skill.auc.value, ".2f", skill.auc.interval, note)
             precision = _number(skill.precision, ".0%")
             rows.append([ERRORS[error], DETECTORS[name], area, gain, precision])
-        chance = Number(own.chance_precision.value, ".0%")
+        chance = Number(first.chance_precision.value, ".0%")
         rows.append([ERRORS[error], "Chance", Number(0.5, ".2f"), "", chance])
     flagging = (
         "A detector flags its highest tenth at each depth."
         if result.threshold is None
-        else f"The run's threshold is for {_named(result.detector)}; the others flag as "
-        "many steps at each depth."
+        else "The Linear Prior flags by its threshold; the others flag as many steps "
+        "at each depth."
     )
     return Table(
         header=[
@@ -115,7 +115,7 @@ def _finding(result: DreamResult, error: str, truth: Truth) -> str:
 
 
 def _named(detector: str) -> str:
-    return "the Linear Prior" if detector == "linear" else DETECTORS[detector].lower()
+    return {"linear": "the Linear Prior", "entropy": "prior entropy"}[detector]
 
 
 def _number(estimate: Estimate, spec: str = ".2f") -> Number:

@@ -5,7 +5,7 @@ transitions that it predicts much worse than real ones are kept from the critic.
 """
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import chex
 import flax.linen as nn
@@ -14,7 +14,6 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from wmaudit.config.linear_prior import LinearPriorConfig
-from wmaudit.models.dynamics import Latent
 from wmaudit.nets.compute import Params
 from wmaudit.nets.layers import Linear
 from wmaudit.training.agent import Metrics
@@ -110,13 +109,6 @@ class LinearPrior:
         mean, std = self.project(params, states[:-1])
         return (jnp.square(states[1:] - mean) + jnp.square(std)).sum(-1)
 
-    def scores(self, model: Any, params: Params, states: Latent) -> dict[str, Array]:
-        """By detector, of each transition along `[T, B]` states. Takes all networks."""
-        return {
-            "linear": self.score(params["linear_prior"], states.h),
-            "reward_entropy": model.reward_entropy(params["world_model"], states)[1:],
-        }
-
     def track(self, moments: Moments, real: Scores) -> tuple[Moments, Metrics]:
         """Takes in a replayed batch.
 
@@ -149,13 +141,14 @@ class LinearPrior:
 
     def critic_mask(
         self,
+        params: Params,
         moments: Moments,
-        score: Float[Array, "H B"],
+        states: Float[Array, "H+1 B D"],
         key: PRNGKeyArray,
     ) -> tuple[Bool[Array, "H B"], Metrics]:
         """Marks the imagined transitions that the critic may learn from."""
-        chex.assert_rank(score, 2)
-        flagged = score > self.threshold(moments)
+        chex.assert_rank(states, 3)
+        flagged = self.score(params, states) > self.threshold(moments)
         flagged &= moments.weight > 0  # Until then there is no threshold.
         rejected = {
             "flagged": flagged,

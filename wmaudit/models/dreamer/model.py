@@ -151,10 +151,6 @@ class Dreamer:
             ended=self._parts.apply(params, "continue", latent.features)[..., 0] <= 0,
         )
 
-    def reward_entropy(self, params: Params, latent: State) -> Array:
-        logits = self._parts.apply(params, "reward", latent.features)
-        return categorical.entropy(jax.nn.log_softmax(logits))
-
     def prior_entropy(self, params: Params, latent: State) -> Array:
         logits, mix = (
             self._parts.apply(params, "prior", latent.h),

@@ -193,10 +193,6 @@ class Storm:
             ended=self._parts.apply(params, "end", latent.h)[..., 0] > 0,
         )
 
-    def reward_entropy(self, params: Params, latent: Latent) -> Array:
-        logits = self._parts.apply(params, "reward", latent.h)
-        return categorical.entropy(jax.nn.log_softmax(logits))
-
     def prior_entropy(self, params: Params, latent: Latent) -> Array:
         logits, mix = self.prior(params, latent.h), self.config.uniform_mix
         return categorical.entropy(categorical.log_probs(logits, mix)).sum(-1)

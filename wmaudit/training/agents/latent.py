@@ -92,7 +92,7 @@ class LatentAgent:
         grads, (states, metrics) = jax.grad(loss, has_aux=True)(params)
         statistics = dict(learner.statistics)
         if config.lp:
-            score = self._score(cast(params), self._steady(states))
+            score = self.prior.score(cast(params["linear_prior"]), self._steady(states))
             statistics["linear_prior"], tracked = self.prior.track(
                 statistics["linear_prior"], Scores(score, clear_of_resets(batch.first))
             )
@@ -132,8 +132,9 @@ class LatentAgent:
         metrics: Metrics = {}
         if self.config.lp:
             trusted, metrics = self.prior.critic_mask(
+                params["linear_prior"],
                 learner.statistics["linear_prior"],
-                self._score(params, states),
+                states.h,
                 keys[2],
             )
         features = states.features.astype(self.model.compute.dtype)
@@ -176,10 +177,6 @@ class LatentAgent:
         noise = actor_critic.action_noise(keys[0], horizon, batch)
         return imagine(self.model, params["world_model"], start, policy, noise, keys[1])
 
-    def _score(self, params: Params, states: Latent) -> Array:
-        scores = self.prior.scores(self.model, params, states)
-        return scores[self.config.linear_prior.detector]
-
-    def _steady(self, states: Any) -> Any:
-        """The replayed states as a rollout would have them, for the prior's threshold."""
-        return states
+    def _steady(self, states: Any) -> Array:
+        """The replayed h as a rollout would have it, for the Linear Prior's threshold."""
+        return states.h

@@ -100,8 +100,8 @@ class StormAgent(LatentAgent):
         params = learner.params | {"world_model": weights}
         return learner._replace(params=params), fitted, metrics
 
-    def _steady(self, states: Fitted) -> Fitted:
-        return states._replace(h=states.h_without_dropout)
+    def _steady(self, states: Fitted) -> Array:
+        return states.h_without_dropout
 
     def _remember(
         self, weights: Params, memory: History, seen: Seen, evaluating: bool
