@@ -5,6 +5,7 @@ import pytest
 from wmaudit.config.presets import make_config
 from wmaudit.errors import UserError
 from wmaudit.runs.folder import claim_run, newest_run, open_run
+from wmaudit.runs.progress import Progress, write_progress
 
 
 def claim(path, **settings):
@@ -21,8 +22,10 @@ def test_every_setting_comes_back_from_the_folder(tmp_path):
     assert "jax" in stored["versions"]
 
 
-def test_only_more_steps_may_change(tmp_path):
+def test_only_the_steps_still_to_play_may_change(tmp_path):
     claim(tmp_path, steps=10)
+    write_progress(tmp_path / "checkpoints" / "000000015", Progress(step=15, played=15))
+    claim(tmp_path, steps=2000)  # A slip, which the next line takes back.
     assert claim(tmp_path, steps=20).config.steps == 20
     for settings, flag in [
         ({"steps": 10}, "--steps=20"),

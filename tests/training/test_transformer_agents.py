@@ -51,7 +51,7 @@ def test_it_has_the_published_number_of_parameters(name, count):
 
 def test_iris_makes_the_published_numbers_of_updates():
     agent = full("iris")
-    steps = np.arange(1, agent.config.steps + agent.idle_steps + 1)
+    steps = np.arange(1, agent.config.steps + agent.config.idle_steps + 1)
     found = [
         ((steps > phase.start) & (steps % phase.every == 0)).sum() * phase.repeats
         for phase in agent.phases

@@ -82,7 +82,7 @@ def training(folder: Path, config: RunConfig, seeds: int) -> Figures:
                 figures[f"{phase.name}, coding a full replay (s)"] = prepare
             if phase in in_epochs:
                 due = np.arange(
-                    phase.start, config.steps + agent.idle_steps, phase.every
+                    phase.start, config.steps + config.idle_steps, phase.every
                 )
                 filled = np.minimum(due / config.steps, 1)
                 hours += (phase.repeats * update + filled * prepare).sum() / 3600

@@ -114,7 +114,7 @@ def claim_run(path: Path, config: RunConfig, num_actions: int) -> Iterator[Run]:
     try:
         stored = open_run(path) if exists() else None
         if stored:
-            _check_resumable(path, stored.config, config)
+            _check_resumable(stored, config)
             if stored.checkpoint:
                 stored.check_actions(num_actions)
         if not stored or (stored.config, stored.num_actions) != (config, num_actions):
@@ -132,7 +132,8 @@ def claim_run(path: Path, config: RunConfig, num_actions: int) -> Iterator[Run]:
         lock.release()
 
 
-def _check_resumable(path: Path, stored: RunConfig, wanted: RunConfig) -> None:
+def _check_resumable(run: Run, wanted: RunConfig) -> None:
+    path, stored = run.path, run.config
     if stored.converted:
         raise UserError(
             f"{path} is a converted run, which cannot train on. Give another."
@@ -142,7 +143,7 @@ def _check_resumable(path: Path, stored: RunConfig, wanted: RunConfig) -> None:
         changed = {"agent": stored.agent, "preset": stored.preset}
     elif "game" in changed and (stored.env or stored.data):
         changed = {"env": stored.env} if stored.env else {"data": stored.data}
-    elif wanted.steps < stored.steps:
+    elif wanted.steps < run.progress().played:
         changed["steps"] = stored.steps
     if changed:
         flags = " ".join(f"--{spell(*item)}" for item in changed.items())

@@ -75,10 +75,6 @@ class Agent(Protocol):
     def random_steps(self) -> int:
         """How many of the first steps are played at random."""
 
-    @property
-    def idle_steps(self) -> int:
-        """How long the phases go on after the last step is played."""
-
     def __hash__(self) -> int: ...
 
     def init(self, key: PRNGKeyArray) -> Learner: ...

@@ -44,11 +44,14 @@ class Status(NamedTuple):
 Watcher = Callable[[Status], bool]
 
 
-def last_step(agent: Agent, run: Run) -> int:
+def last_step(run: Run) -> int:
     progress = run.progress()
     to_play = run.config.steps - progress.played
     return (
-        progress.step + to_play + agent.idle_steps - (0 if to_play else progress.idle)
+        progress.step
+        + to_play
+        + run.config.idle_steps
+        - (0 if to_play else progress.idle)
     )
 
 
@@ -68,7 +71,7 @@ def phase_starts(agent: Agent, run: Run) -> tuple[int, ...]:
             return played
         # Idle steps bring no members: neither those so far, nor those to come.
         step = progress.step + played - progress.played
-        return step if played <= run.config.steps else max(step, last_step(agent, run))
+        return step if played <= run.config.steps else max(step, last_step(run))
 
     return tuple(max(p.start, step_with(p.rows_needed)) for p in agent.phases)
 
@@ -83,7 +86,7 @@ class Loop(contextlib.AbstractContextManager):
         self, agent: Agent, runs: Sequence[Run], games: GameFactory, mesh: Mesh
     ) -> None:
         self._agent, self._config, self._mesh = agent, runs[0].config, mesh
-        self._last_step = last_step(agent, runs[0])
+        self._last_step = last_step(runs[0])
         phases = phases_of(agent, runs[0])
         starts = zip(phases, phase_starts(agent, runs[0]), strict=True)
         self._schedule: list[tuple[Any, int]] = [

@@ -51,7 +51,7 @@ def train(
         )
         runs = [open_run(path) for path in configs]
         going = True
-        while going and (unfinished := [run for run in runs if _left(agent, run)]):
+        while going and (unfinished := [run for run in runs if _left(run)]):
             cohort, until = _next_cohort(agent, unfinished)
             with Loop(agent, cohort, games, mesh) as loop:
                 going = loop.run(until, watch)
@@ -67,15 +67,14 @@ def phases_not_begun(run: Run) -> dict[str, int]:
     return {name: step for name, step in firsts.items() if step > reached}
 
 
-def _left(agent: Agent, run: Run) -> int:
-    return last_step(agent, run) - run.progress().step
+def _left(run: Run) -> int:
+    return last_step(run) - run.progress().step
 
 
 def _next_cohort(agent: Agent, runs: Sequence[Run]) -> tuple[list[Run], int]:
     """The runs furthest behind that can move in step, and where they meet others."""
     places = [
-        (run.progress().step, last_step(agent, run), phase_starts(agent, run))
-        for run in runs
+        (run.progress().step, last_step(run), phase_starts(agent, run)) for run in runs
     ]
     step, last, starts = min(places)
     ahead = [

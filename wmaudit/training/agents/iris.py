@@ -44,10 +44,6 @@ class IrisAgent:
     random_steps: int = 0
 
     @property
-    def idle_steps(self) -> int:
-        return self.config.idle_steps
-
-    @property
     def phases(self) -> tuple[Phase, ...]:
         c, policy = self.config.model, self.config.actor_critic
 

@@ -27,7 +27,6 @@ class LatentAgent:
 
     config: DreamerRun | StormRun
     model: Dreamer | Storm
-    idle_steps: int = 0
 
     @property
     def random_steps(self) -> int:
