@@ -49,5 +49,10 @@ def chosen_run(folder: str | None) -> Run:
 def _parse(argv: list[str]) -> list[str]:
     try:
         return flags.FLAGS(argv)
+    except (
+        SystemExit,
+        BrokenPipeError,
+    ):  # After --help, which absl counts as a failure.
+        sys.exit(0)
     except flags.Error as error:
         sys.exit(f"{error}\n--help lists the flags.")

@@ -5,6 +5,7 @@
     python -m experiments.train --env=MountainCar-v0
     python -m experiments.train --data=recordings/arm
 
+The usual flags are --agent, --preset, --seed, --steps, --holdout, --nolp and --run.
 Defaults in brackets are the full preset's.
 """
 
