@@ -30,14 +30,10 @@ class Compute:
         on_cpu = jax.default_backend() == "cpu"
         if precision == "auto":
             precision = "float32" if on_cpu else "bfloat16"
+        plain = cls(dtype=jnp.dtype(precision), several_runs=runs > 1)
         if on_cpu:
-            return cls(dtype=jnp.dtype(precision))
-        return cls(
-            dtype=jnp.dtype(precision),
-            replay_unroll=8,
-            imagination_unroll=5,
-            several_runs=runs > 1,
-        )
+            return plain
+        return dataclasses.replace(plain, replay_unroll=8, imagination_unroll=5)
 
     def convolutional(self, network: Network) -> Network:
         """Marks a `network(params, x)`, of floats, that is mostly convolutions."""
