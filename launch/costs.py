@@ -11,9 +11,9 @@ class Cost(NamedTuple):
 
 
 COSTS = {
-    "dreamer": Cost(0.3, True),
-    "storm": Cost(0.4, True),
-    "iris": Cost(7.0, False),
+    "dreamer": Cost(0.34, True),
+    "storm": Cost(0.39, True),
+    "iris": Cost(7.0, False),  # A target; the others were measured on an H200.
 }
 
 
