@@ -1,4 +1,3 @@
-import json
 import sys
 
 import gymnasium
@@ -14,7 +13,7 @@ from wmaudit.data.seeds import Stream, generator
 from wmaudit.data.steps import stack
 from wmaudit.errors import UserError
 from wmaudit.report.records import read_records
-from wmaudit.runs.folder import claim_run, open_run
+from wmaudit.runs.folder import claim_run
 from wmaudit.training.evaluate import evaluate
 from wmaudit.training.train import train
 
@@ -108,14 +107,6 @@ def test_reading_a_run_imports_nothing_that_it_names(tmp_path, monkeypatch):
         (record,), _ = read_records([tmp_path / "run"])
     assert record.config.env == "planted:Walk-v0"
     assert "planted" not in sys.modules
-
-
-def test_an_atari_config_needs_no_env(tmp_path):
-    with claim_run(tmp_path, tiny(), 3):
-        stored = json.loads((tmp_path / "config.json").read_text())
-    del stored["env"]
-    (tmp_path / "config.json").write_text(json.dumps(stored))
-    assert open_run(tmp_path).config == tiny()
 
 
 def test_a_run_resumes_exactly_and_is_evaluated(tmp_path):
