@@ -8,6 +8,7 @@ from absl import flags
 
 from wmaudit.config.fields import Value
 from wmaudit.config.presets import AGENTS, preset_config
+from wmaudit.errors import UserError
 
 _DEFINE: dict[type, Callable[..., flags.FlagHolder]] = {
     bool: flags.DEFINE_bool,
@@ -36,6 +37,12 @@ def define_config_flags() -> Callable[[], dict[str, Value]]:
         for name, holder in holders.items()
         if holder.value is not None
     }
+
+
+def parse_seeds(typed: list[str]) -> list[int]:
+    if not typed or not all(seed.isdecimal() for seed in typed):
+        raise UserError("--seeds takes whole numbers between commas, as in 0,1,2.")
+    return [int(seed) for seed in typed]
 
 
 def _help(metadata: Any, defaults: dict[str, Value]) -> str:

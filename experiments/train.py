@@ -17,7 +17,7 @@ from absl import flags
 
 from experiments import cli
 from experiments.allocator import keep_freed_memory
-from experiments.config_flags import define_config_flags
+from experiments.config_flags import define_config_flags, parse_seeds
 from experiments.device_flags import chosen_mesh
 from experiments.recordings_console import final_loss_aloud, take_in_aloud
 from experiments.training_console import TrainingBar, deferred_signals, evaluate_aloud
@@ -102,9 +102,8 @@ def _configs() -> dict[Path, RunConfig]:
         return {folder or RUNS / run_name(config): config}
     if "seed" in settings:
         raise UserError("Give --seed or --seeds, not both.")
-    if not _SEEDS.value or not all(seed.isdecimal() for seed in _SEEDS.value):
-        raise UserError("--seeds takes whole numbers between commas, as in 0,1,2.")
-    configs = [make_config({**settings, "seed": int(seed)}) for seed in _SEEDS.value]
+    seeds = parse_seeds(_SEEDS.value)
+    configs = [make_config({**settings, "seed": seed}) for seed in seeds]
     return {(folder or RUNS) / run_name(config): config for config in configs}
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from absl import flags
 
-from experiments.config_flags import define_config_flags
+from experiments.config_flags import define_config_flags, parse_seeds
 from launch.folder import Plan, SweepFolder
 from launch.plan import AUDIT_FOLDERS, plan_jobs
 from launch.sweeps import SWEEPS, Sweep, Variant
@@ -107,11 +107,7 @@ def _sweep() -> Sweep:
 
 
 def _seeds() -> list[int] | None:
-    if _SEEDS.value is None:
-        return None
-    if not _SEEDS.value or not all(seed.isdecimal() for seed in _SEEDS.value):
-        raise UserError("--seeds takes whole numbers between commas, as in 0,1,2.")
-    return [int(seed) for seed in _SEEDS.value]
+    return None if _SEEDS.value is None else parse_seeds(_SEEDS.value)
 
 
 def _audits() -> list[str] | None:
