@@ -16,6 +16,7 @@ from absl import flags
 from experiments import cli
 from experiments.device_flags import chosen_mesh, given_device_flags
 from experiments.progress import progress_bar
+from wmaudit.audit.folder import IN_A_RUN
 from wmaudit.audit.result import ATTACKS, AuditResult
 from wmaudit.errors import UserError
 from wmaudit.runs.folder import open_run
@@ -34,7 +35,10 @@ SEED = flags.DEFINE_integer(
     "seed", 0, "Seeds the model's draws and the tests.", lower_bound=0
 )
 OUT = flags.DEFINE_string(
-    "out", None, "Where to write; by default audit/ or audit-paper/ in the run folder."
+    "out",
+    None,
+    "Where to write; by default audit/ in the run folder, with -paper in the name for "
+    "--protocol=paper and -shadow for --non_members.",
 )
 MODEL = flags.DEFINE_string(
     "model", None, "MODULE:FACTORY: a function that returns your own model."
@@ -85,7 +89,7 @@ def _audit_run() -> tuple[AuditResult, Path]:
         from wmaudit.report.records import find_runs
 
         references = sorted(find_runs(REFERENCES.value))
-    default = run.path / ("audit-paper" if PROTOCOL.value == "paper" else "audit")
+    default = run.path / IN_A_RUN[PROTOCOL.value, shadow is not None]
     out = Path(OUT.value).expanduser() if OUT.value else default
 
     mesh = chosen_mesh()

@@ -131,3 +131,14 @@ def test_episodes_are_resized_for_a_run(tmp_path):
 
     assert done.returncode == 0, done.stderr
     assert f"from 105x80 to the model's {toys.SIDE}x{toys.SIDE}" in done.stdout
+
+
+def test_an_audit_against_a_shadow_run_has_a_folder_of_its_own(tmp_path):
+    run = write_run(tmp_path, "pong", None, folder="run")
+    write_run(tmp_path, "pong", None, folder="other", seed=1)
+    (run / "audit-shadow").mkdir()
+    (run / "audit-shadow" / "scores.csv").touch()  # Stops it before any scoring.
+
+    done = mia(tmp_path, "--run=run", "--non_members=other")
+
+    assert done.stderr.startswith("run/audit-shadow has a scores.csv")

@@ -38,8 +38,12 @@ def runs(tmp_path_factory):
     rows = (dataclasses.replace(row, horizon=30, reconstruction_cohens_d=-0.3), row)
     stale = audit("after 500 steps", windows=(), paper_table=())
     write_records(stale, audited / "audit")
-    paper = audit("after 100,000 steps", windows=(), paper_table=rows)
+    write_records(
+        dataclasses.replace(stale, protocol="shadow"), audited / "audit-shadow"
+    )
+    paper = audit("after 100,000 steps", windows=(), protocol="paper", paper_table=rows)
     write_records(paper, audited / "audit-paper")
+    write_records(paper, audited / "audit-paper-shadow")
     return root
 
 
@@ -79,9 +83,11 @@ def test_every_run_left_out_has_its_reason(report):
 
 
 def test_audits_stand_beside_the_published_table(report):
-    ours, *theirs = table(report, "audit_table_1")
-    (matched,) = table(report, "audits")
+    ours, shadowed, *theirs = table(report, "audit_table_1")
+    matched, shadow = table(report, "audits")
 
+    assert (matched["Protocol"], shadow["Protocol"]) == ("matched", "shadow")
+    assert shadowed["Source"] == "LP-dreamer, seed 0, against a shadow run"
     assert (ours["Source"], ours["Verdict"]) == ("LP-dreamer, seed 0", "leak")
     assert (ours["Recon. AUC"], ours["Recon. d"]) == ("0.961", "-0.3")
     krull = theirs[1]

@@ -4,7 +4,7 @@ import pytest
 
 from wmaudit.config.presets import make_config
 from wmaudit.errors import UserError
-from wmaudit.report import runs_tables, variants
+from wmaudit.report import published, runs_scores, variants
 from wmaudit.report.records import Record
 
 
@@ -98,7 +98,7 @@ def test_an_ablation_is_drawn_with_the_plain_agents_of_its_family():
 def test_only_full_training_on_every_game_stands_beside_the_published(
     last, every, whole
 ):
-    means = runs_tables.published.scores()["DreamerV3"]
+    means = published.scores()["DreamerV3"]
     runs = [
         record(
             **{"game": game, "score": mean, **every, **(last if game == "pong" else {})}
@@ -107,7 +107,7 @@ def test_only_full_training_on_every_game_stands_beside_the_published(
     ]
     found = grouped(*runs)
 
-    ours = runs_tables.benchmark(found).texts()[1:-8]
+    ours = runs_scores.benchmark(found).texts()[1:-8]
     expected = [found[0].name, "26 of 26", "1", "112.4", "48.7"]
     assert [row[:5] for row in ours] == ([expected] if whole else [])
-    assert len(runs_tables.partial(found).rows) == len(found) - whole
+    assert len(runs_scores.partial(found).rows) == len(found) - whole

@@ -17,6 +17,15 @@ class Layout(NamedTuple):
 
 AUDIT = Layout("an audit", ("figures", "scores.csv", "report.html", "audit.json"))
 
+# Where in a run each kind of audit goes, so that none replaces another kind.
+# By the protocol, and by whether another seed's run gave the non-members.
+IN_A_RUN = {
+    ("matched", False): "audit",
+    ("matched", True): "audit-shadow",
+    ("paper", False): "audit-paper",
+    ("paper", True): "audit-paper-shadow",
+}
+
 
 def check_destination(out: Path, layout: Layout = AUDIT) -> None:
     """Refuses, before any work is done, a folder that the results could not go to."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from numpy.typing import NDArray
 
 from wmaudit import files
+from wmaudit.audit.folder import IN_A_RUN
 from wmaudit.config.run import RunConfig
 from wmaudit.errors import UserError
 from wmaudit.report.curves import curve
@@ -24,6 +25,7 @@ METRICS = ("episode_return", "lp/rejected", "lp/rejected_real")
 class Audit(NamedTuple):
     subject: str  # Ends with the audited checkpoint's `spell_steps`.
     protocol: str
+    shadow: bool  # Whether it is in a folder for audits against another seed's run.
     verdict: str
     p_value: float | None
     aucs: dict[str, tuple[float | None, tuple[float, float] | None]]  # With intervals.
@@ -38,8 +40,7 @@ class Record:
     idle: int = 0  # Steps of training since the last one played.
     score: float | None  # None unless the run has finished and been evaluated.
     curves: dict[str, NDArray]  # By metric, on `curves.grid`.
-    audit: Audit | None = None
-    paper_audit: Audit | None = None
+    audits: Sequence[Audit] = ()
 
     @property
     def finished(self) -> bool:
@@ -99,16 +100,17 @@ def _read_record(path: Path) -> Record:
         idle=progress.idle,
         score=None,
         curves=curves,
-        audit=_read_audit(path / "audit" / "audit.json"),
-        paper_audit=_read_audit(path / "audit-paper" / "audit.json"),
+        audits=[
+            _read_audit(file, shadow)
+            for (_, shadow), folder in IN_A_RUN.items()
+            if (file := path / folder / "audit.json").exists()
+        ],
     )
     evaluation = load_evaluation(run) if record.finished else None
     return dataclasses.replace(record, score=evaluation.mean if evaluation else None)
 
 
-def _read_audit(path: Path) -> Audit | None:
-    if not path.exists():
-        return None
+def _read_audit(path: Path, shadow: bool) -> Audit:
     with files.reading(path, "Run experiments.mia to write it again."):
         stored = json.loads(path.read_bytes())
         rows = {row["horizon"]: row for row in stored["paper_table"]}
@@ -128,6 +130,7 @@ def _read_audit(path: Path) -> Audit | None:
         return Audit(
             subject=stored["subject"],
             protocol=stored["protocol"],
+            shadow=shadow,
             verdict=stored["verdict"],
             p_value=stored["p_value"],
             aucs=aucs,

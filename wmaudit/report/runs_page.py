@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wmaudit.errors import UserError
-from wmaudit.report import runs_figures, runs_tables
+from wmaudit.report import runs_audits, runs_figures, runs_listing, runs_scores
 from wmaudit.report.exports import write_table
 from wmaudit.report.page import write_page
 from wmaudit.report.records import read_records
@@ -28,14 +28,14 @@ def write_report(
     variants, repeats = group(records)
     compared = pairs(variants, variant_of(variants, baseline) if baseline else None)
     tables = {
-        "benchmark": runs_tables.benchmark(variants),
-        "partial": runs_tables.partial(variants),
-        "differences": runs_tables.differences(compared),
-        "per_game": runs_tables.per_game(variants),
-        "audit_table_1": runs_tables.table_one(variants),
-        "audits": runs_tables.audits(variants),
-        "left_out": runs_tables.left_out(variants, faults | repeats),
-        "runs": runs_tables.runs(variants),
+        "benchmark": runs_scores.benchmark(variants),
+        "partial": runs_scores.partial(variants),
+        "differences": runs_scores.differences(compared),
+        "per_game": runs_scores.per_game(variants),
+        "audit_table_1": runs_audits.table_one(variants),
+        "audits": runs_audits.audits(variants),
+        "left_out": runs_listing.left_out(variants, faults | repeats),
+        "runs": runs_listing.runs(variants),
     }
     for name, table in tables.items():
         write_table(table, folder / "tables", name)

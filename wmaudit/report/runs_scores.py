@@ -1,19 +1,14 @@
-"""The tables of a report over many runs."""
+"""The tables of many runs' scores, beside the published ones."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
-from wmaudit.audit.result import ATTACKS
 from wmaudit.data.games import GAMES
 from wmaudit.report import aggregates, published
 from wmaudit.report.aggregates import Scores
-from wmaudit.report.audit_tables import attack_name
-from wmaudit.report.published import TableOne
-from wmaudit.report.records import Audit, Record
-from wmaudit.report.tables import Cell, Number, Table, p_value
+from wmaudit.report.records import Record
+from wmaudit.report.tables import Cell, Number, Table
 from wmaudit.report.text import counted
 from wmaudit.report.variants import Variant
-from wmaudit.runs.progress import spell_steps
 
 _SUMMARY = ("Games", "Seeds", "Mean", "Median", "IQM")
 _INTERVALS = (
@@ -140,107 +135,3 @@ def _game_score(runs: Sequence[Record]) -> Number:
         notes.append(f"{waiting} not evaluated")
     mean = sum(scores) / len(scores) if scores else None
     return Number(mean, ",.1f", note=", ".join(notes) or "not run")
-
-
-def table_one(variants: Sequence[Variant]) -> Table:
-    rows = [
-        _table_one_row(agent, game, "published", figures, "")
-        for (agent, game), figures in published.audits().items()
-    ]
-    for variant in variants:
-        for run in variant.records:
-            if (audit := run.paper_audit) and audit.table_one:
-                agent, game = run.config.agent, run.config.game
-                source = _describe(variant, run, audit)
-                rows.append(
-                    _table_one_row(agent, game, source, audit.table_one, audit.verdict)
-                )
-    return Table(
-        header=[
-            *("Model", "Game", "Source", "Recon. AUC", "Recon. d", "Loss AUC"),
-            *("Loss TPR at 1% FPR", "Least KS p", "Verdict"),
-        ],
-        rows=sorted(rows, key=lambda row: (str(row[0]), str(row[1]))),
-        caption="d is at horizon 30, and our other figures at 45. This protocol "
-        "reports leaks even where there is no model, so the verdict comes from the "
-        "controlled test.",
-    )
-
-
-def _table_one_row(
-    agent: str, game: str, source: str, row: TableOne, verdict: str
-) -> list[Cell]:
-    note = "from AUC" if row.d_from_auc else ""
-    return [
-        *(agent, game, source),
-        Number(row.reconstruction_auc, ".3f"),
-        Number(row.reconstruction_cohens_d, "+.2f", note=note),
-        Number(row.loss_auc, ".3f"),
-        Number(row.loss_tpr_at_1pct_fpr, ".3f"),
-        p_value(row.divergence_min_ks_p),
-        verdict,
-    ]
-
-
-def audits(variants: Sequence[Variant]) -> Table:
-    rows: list[list[Cell]] = []
-    for variant in variants:
-        for run in variant.records:
-            if audit := run.audit:
-                aucs = [audit.aucs.get(attack, (None, None)) for attack in ATTACKS]
-                rows.append(
-                    [
-                        *(run.config.game, _describe(variant, run, audit)),
-                        *(audit.protocol, audit.verdict),
-                        p_value(audit.p_value),
-                        *(Number(auc, ".2f", interval) for auc, interval in aucs),
-                    ]
-                )
-    return Table(
-        header=["Game", "Run", "Protocol", "Verdict", "p", *map(attack_name, ATTACKS)],
-        rows=rows,
-        caption="Each attack's AUC, with its 95% interval. No p is adjusted for the "
-        "number of runs.",
-    )
-
-
-def _describe(variant: Variant, run: Record, audit: Audit) -> str:
-    parts = [variant.name, f"seed {run.config.seed}"]
-    if not run.finished:
-        parts.append("unfinished")
-    if not audit.subject.endswith(f" {spell_steps(run.played, run.idle)}"):
-        parts.append(f"out of date ({audit.subject})")
-    return ", ".join(parts)
-
-
-def runs(variants: Sequence[Variant]) -> Table:
-    return Table(
-        header=["Folder", "Agent", "Game", "Seed", "Steps played", "Score"],
-        rows=[
-            [
-                *(str(run.path), variant.name, run.config.game),
-                *(Number(run.config.seed, "d"), Number(run.played, ",")),
-                Number(run.score, ",.1f"),
-            ]
-            for variant in variants
-            for run in variant.records
-        ],
-    )
-
-
-def left_out(variants: Sequence[Variant], faults: Mapping[Path, str]) -> Table:
-    reasons = {
-        run.path: "It learnt from recordings, so it has no policy to score."
-        if run.config.data
-        else "It has no evaluation. Run experiments.evaluate."
-        if run.finished
-        else f"It is unfinished, at step {run.played + run.idle:,} of "
-        f"{run.config.steps + run.config.idle_steps:,}."
-        for variant in variants
-        for run in variant.records
-        if run.score is None
-    }
-    return Table(
-        header=["Left out of the scores", "Why"],
-        rows=[[str(path), why] for path, why in sorted({**reasons, **faults}.items())],
-    )
