@@ -128,7 +128,7 @@ def _audit_episodes() -> tuple[AuditResult, Path]:
     out = Path(OUT.value).expanduser()
 
     from wmaudit.api import audit_model
-    from wmaudit.audit.checked import load_factory
+    from wmaudit.audit.factory import load_factory
     from wmaudit.audit.stored_runs import describe
     from wmaudit.models.stored import load_model
 

@@ -1,101 +1,17 @@
-"""Loads someone's model, and lets none of its faults reach a score."""
+"""Wraps someone's model, and lets none of its faults reach a score."""
 
-import contextlib
-import importlib
-import importlib.util
 import numbers
-import operator
-import sys
-import traceback
-from collections.abc import Callable, Iterator
-from pathlib import Path
-from types import ModuleType
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from wmaudit.audit.user_code import user_code
 from wmaudit.errors import UserError
 
 RANGE_SLACK = 0.01  # Rounding in bfloat16 can carry a pixel this far outside [0, 1].
-
-
-def load_factory(spec: str) -> Callable[[], Any]:
-    """Finds `FACTORY` in `MODULE:FACTORY`. This imports the module, and so runs it.
-
-    MODULE is a `.py` file, or a name on Python's path or in the working directory.
-    """
-    source, _, name = spec.rpartition(":")
-    if not source or not all(part.isidentifier() for part in name.split(".")):
-        raise UserError(
-            f"{spec!r} is not MODULE:FACTORY. Name a module and the function in it "
-            "that returns the model, as in my_model:make or code/my_model.py:make."
-        )
-    module = _import(source)
-    try:
-        factory = operator.attrgetter(name)(module)
-    except AttributeError:
-        factory = None
-    if not callable(factory):
-        raise UserError(
-            f"{source} has no function or class {name}. "
-            "Name one that takes no arguments and returns the model."
-        )
-
-    def make() -> Any:
-        with _their_code(f"{name}()"):
-            return factory()
-
-    return make
-
-
-def _import(source: str) -> ModuleType:
-    path = Path(source).expanduser()
-    is_file = path.suffix == ".py"
-    folder = str(path.resolve().parent if is_file else Path.cwd())
-    if folder not in sys.path:
-        sys.path.insert(0, folder)  # As for a script, so that it finds its siblings.
-    if is_file:
-        spec = importlib.util.spec_from_file_location(f"_audited_{path.stem}", path)
-        if not (path.is_file() and spec and spec.loader):
-            raise UserError(f"There is no file {source}. Check the path to the model.")
-        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-        with _their_code(f"Importing {source}"):
-            spec.loader.exec_module(module)
-        return module
-    with _their_code(f"Importing {source}"):
-        try:
-            return importlib.import_module(source)
-        except ModuleNotFoundError as error:
-            if not f"{source}.".startswith(f"{error.name}."):
-                raise
-            raise UserError(
-                f"There is no module {source} on Python's path or in the working "
-                "directory. Install it, or give the path of its .py file."
-            ) from error
-
-
-@contextlib.contextmanager
-def _their_code(what: str) -> Iterator[None]:
-    """Reports an exception in the user's code with the line of theirs behind it."""
-    try:
-        yield
-    except UserError:
-        raise
-    except Exception as error:
-        lines = [
-            f" at {frame.filename}:{frame.lineno}"
-            for frame in traceback.extract_tb(error.__traceback__)
-            if frame.filename != __file__
-            and "importlib" not in frame.filename
-            and "-packages" not in frame.filename
-        ]
-        cause = str(error).partition("\n")[0][:200]
-        raise UserError(
-            f"{what} raised {type(error).__name__}{''.join(lines[-1:])}: {cause}\n"
-            "Put that right in the model's code, then run the same command again."
-        ) from error
 
 
 class _State(NamedTuple):
@@ -160,14 +76,14 @@ class CheckedModel:
         return method
 
     def _call(self, name: str, *arguments: Any) -> Any:
-        with _their_code(f"The model's `{name}`"):
+        with user_code(f"The model's `{name}`"):
             return getattr(self._model, name)(*arguments)
 
 
 def _action_range(model: Any, size: int) -> np.ndarray | None:
     if (bounds := getattr(model, "action_range", None)) is None:
         return None
-    with _their_code("Reading the model's `action_range`"):
+    with user_code("Reading the model's `action_range`"):
         bounds = np.asarray(bounds, np.float32)
     if bounds.shape != (2, size) or not np.isfinite(bounds).all():
         raise UserError(
