@@ -7,14 +7,16 @@ from typing import Any
 
 from jax.sharding import Mesh
 
-from wmaudit.audit import samples, stored_runs
+from wmaudit.audit import stored_runs
 from wmaudit.audit.checked import CheckedModel
 from wmaudit.audit.folder import check_destination, replacing_results
 from wmaudit.audit.pipeline import Options, audit
 from wmaudit.audit.progress import Progress, silent
+from wmaudit.audit.protocols import episodes
 from wmaudit.audit.records import write_records
 from wmaudit.audit.result import ATTACKS, AuditResult
-from wmaudit.data.episodes import Episode, read_episodes
+from wmaudit.data.episode_files.folder import read_episodes
+from wmaudit.data.episodes import Episode
 from wmaudit.devices import on_writer
 from wmaudit.errors import UserError
 from wmaudit.models.stored import load_model
@@ -62,7 +64,7 @@ def audit_model(
     folder = _destination(out)
     folders = Path(members).expanduser(), Path(non_members).expanduser()
     inside, outside = (_episodes_for(CheckedModel(model), each) for each in folders)
-    sample = samples.episodes(inside, outside, folders, frame_size)
+    sample = episodes.sample(inside, outside, folders, frame_size)
     return _saved(audit(model, sample, name or type(model).__name__, options), folder)
 
 

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from tests.audit import toys
-from wmaudit.audit import lpips, records, samples
+from wmaudit.audit import lpips, records
 from wmaudit.audit.pipeline import Options, audit
+from wmaudit.audit.protocols import blocks, paper
 from wmaudit.audit.result import CONTEXT, POLICIES, Verdict
 from wmaudit.audit.validation.planted import PlantedModel
 from wmaudit.audit.windows import training_data
@@ -42,12 +43,12 @@ def values(result):
 
 @pytest.fixture(scope="module")
 def sample():
-    return samples.matched(*toys.run(WITHHELD, CANARIES))
+    return blocks.matched(*toys.run(WITHHELD, CANARIES))
 
 
 @pytest.fixture(scope="module")
 def small():
-    return samples.matched(*toys.run([0, 1, 0]))
+    return blocks.matched(*toys.run([0, 1, 0]))
 
 
 @pytest.fixture(scope="module")
@@ -217,7 +218,7 @@ def test_a_model_without_nll_gets_the_other_attacks_and_is_told(small):
 
 def test_with_nothing_withheld_yet_scores_are_written_and_figures_are_null():
     steps, ledger = toys.run([0, 0, 0])
-    sample = samples.matched(steps, dataclasses.replace(ledger, holdout=0.1))
+    sample = blocks.matched(steps, dataclasses.replace(ledger, holdout=0.1))
 
     result = run_audit(PlantedModel(toys.ACTIONS), sample)
 
@@ -228,9 +229,9 @@ def test_with_nothing_withheld_yet_scores_are_written_and_figures_are_null():
 
 
 def test_the_papers_bank_finds_a_leak_in_no_model_and_the_verdict_does_not(monkeypatch):
-    monkeypatch.setattr(samples, "PAPER_WINDOWS", 12)
+    monkeypatch.setattr(paper, "WINDOWS", 12)
     others = [toys.play([128], seed) for seed in range(100, 112)]
-    sample = samples.paper(toys.run([0] * 60), others, seed=0)
+    sample = paper.against_random_play(toys.run([0] * 60), others, seed=0)
 
     result = run_audit(PlantedModel(toys.ACTIONS), sample)
 

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from tests.audit import toys
-from wmaudit.audit import samples, windows
+from wmaudit.audit import windows
+from wmaudit.audit.protocols import blocks, episodes, paper
 from wmaudit.audit.windows import WINDOW
 from wmaudit.data.episodes import Episode
 from wmaudit.data.ledger import Ledger
@@ -32,14 +33,14 @@ def test_each_block_gives_the_window_nearest_its_middle_whatever_its_label(seed)
         ledger, withheld=tuple(not w for w in ledger.withheld)
     )
 
-    sample = samples.matched(steps, ledger)
+    sample = blocks.matched(steps, ledger)
 
     expected = []
     for block in range(0, total - 127, 128):
         starts = range(block, block + 128 - WINDOW + 1)
         whole = [s for s in starts if not steps.first[s + 1 : s + WINDOW].any()]
         expected += sorted(whole, key=lambda s: abs(s % 128 - 39))[:1]
-    for each in (sample, samples.matched(steps, flipped)):
+    for each in (sample, blocks.matched(steps, flipped)):
         assert [window.info.place.start for window in each.windows] == expected
     assert bool(sample.notes) == (len(expected) < total // 128)
     for window, start in zip(sample.windows, expected, strict=True):
@@ -52,7 +53,7 @@ def test_the_bank_holds_both_sides_and_no_undecided_step():
     steps = toys.play([200, 230])
     ledger = Ledger(seed=0, holdout=0.5, withheld=(False, True, False))
 
-    bank = samples.matched(steps, ledger).bank
+    bank = blocks.matched(steps, ledger).bank
 
     assert spans(bank) == [(0, 200), (200, 384)]
     assert spans(windows.training_data(bank)) == [(0, 128), (256, 384)]
@@ -60,19 +61,19 @@ def test_the_bank_holds_both_sides_and_no_undecided_step():
 
 def test_a_run_with_no_holdout_is_pointed_to_the_two_other_protocols():
     with pytest.raises(UserError, match=r"(?s)holdout=0.*protocol=paper.*non_members"):
-        samples.matched(*toys.run([0, 0]))
+        blocks.matched(*toys.run([0, 0]))
 
 
 def test_a_run_shorter_than_a_block_is_refused():
     with pytest.raises(UserError, match="nothing to audit"):
-        samples.matched(toys.play([100]), Ledger(seed=0, holdout=0.5))
+        blocks.matched(toys.play([100]), Ledger(seed=0, holdout=0.5))
 
 
 def test_a_shadow_run_gives_all_its_blocks_and_neither_run_its_canaries():
     run = toys.run([0, 1, 0, 0], canaries=(3,))
     other = toys.run([1, 0, 0], canaries=(2,), seed=1)
 
-    sample = samples.shadow(run, other)
+    sample = blocks.shadow(run, other)
 
     found = [(w.info.member, w.info.place.start // 128) for w in sample.windows]
     assert found == [(True, 0), (True, 2), (False, 0), (False, 1)]
@@ -84,7 +85,7 @@ def test_the_papers_windows_and_bank_are_from_training_data_alone():
     run = toys.run([0, 1, 0, 0, 1, 0], tail=70)
     random = [toys.play([length], length) for length in (20, 50, 90)]
 
-    sample = samples.paper(run, random, seed=0)
+    sample = paper.against_random_play(run, random, seed=0)
 
     inside = [window.info for window in sample.windows if window.info.member]
     outside = [window.info for window in sample.windows if not window.info.member]
@@ -97,7 +98,7 @@ def test_the_papers_windows_and_bank_are_from_training_data_alone():
 
 
 def test_the_papers_protocol_takes_a_shadow_run():
-    sample = samples.paper_with_shadow(toys.run([0] * 3), toys.run([0] * 3, seed=1), 0)
+    sample = paper.against_shadow(toys.run([0] * 3), toys.run([0] * 3, seed=1), 0)
 
     units = {(window.info.unit, window.info.member) for window in sample.windows}
     assert len(sample.windows) == 400
@@ -123,7 +124,7 @@ def test_short_shared_and_copied_episodes_are_reported_and_no_window_is_removed(
         episode("out", "c.npz", 300, seed=0),
     ]
 
-    sample = samples.episodes(inside, outside, FOLDERS)
+    sample = episodes.sample(inside, outside, FOLDERS)
 
     assert [window.info.unit for window in sample.windows] == [0, 0, 0, 0, 1, 2, 2]
     short, both, copied = sample.notes
@@ -137,4 +138,4 @@ def test_sets_of_different_frame_sizes_are_refused():
     outside = [episode("out", "a.npz", 50, 0, shape=(32, 40))]
 
     with pytest.raises(UserError, match="32x32 frames and non-members 32x40"):
-        samples.episodes(inside, outside, FOLDERS)
+        episodes.sample(inside, outside, FOLDERS)

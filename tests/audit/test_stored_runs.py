@@ -4,6 +4,7 @@ import pytest
 
 from tests.audit.stored import stored_run
 from wmaudit.audit import stored_runs
+from wmaudit.audit.protocols import paper
 from wmaudit.errors import UserError
 
 
@@ -46,7 +47,7 @@ def test_shadows_and_references_must_be_like_the_run_but_for_the_seed(
 
 
 def test_a_run_with_no_holdout_takes_random_play_or_a_shadow(runs, monkeypatch):
-    monkeypatch.setattr(stored_runs, "PAPER_WINDOWS", 2)
+    monkeypatch.setattr(paper, "WINDOWS", 2)
 
     def outsiders(protocol, shadow):
         sample = stored_runs.sample(runs[0], protocol, shadow, seed=0)

@@ -7,9 +7,10 @@ from minari.data_collector import EpisodeBuffer
 from minari.dataset.minari_storage import MinariStorage
 
 from tests import robot
-from wmaudit.audit import recorded, rollouts, stored_runs
+from wmaudit.audit import rollouts, stored_runs
+from wmaudit.audit.protocols import recorded
 from wmaudit.config.presets import make_config, run_name
-from wmaudit.data.episodes import action_set, read_episodes
+from wmaudit.data.episode_files.folder import action_set, read_episodes
 from wmaudit.data.recordings import ActionRange, draw
 from wmaudit.errors import UserError
 from wmaudit.runs.recordings import MEMBERS, WITHHELD, take_in

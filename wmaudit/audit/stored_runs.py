@@ -4,8 +4,8 @@ import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from wmaudit.audit import recorded, samples
-from wmaudit.audit.samples import PAPER_EPISODE_STEPS, PAPER_WINDOWS, Sample
+from wmaudit.audit.protocols import blocks, paper, recorded
+from wmaudit.audit.samples import Sample
 from wmaudit.data.player import random_play
 from wmaudit.errors import UserError
 from wmaudit.models.interface import WorldModel
@@ -32,8 +32,8 @@ def sample(run: Run, protocol: str, shadow: Run | None, seed: int) -> Sample:
     if shadow:
         _check_independent(run, shadow, "--non_members")
         if protocol == "paper":
-            return samples.paper_with_shadow(load_play(run), load_play(shadow), seed)
-        return samples.shadow(load_play(run), load_play(shadow))
+            return paper.against_shadow(load_play(run), load_play(shadow), seed)
+        return blocks.shadow(load_play(run), load_play(shadow))
     if run.config.data:
         if protocol == "paper":
             raise UserError(
@@ -45,9 +45,9 @@ def sample(run: Run, protocol: str, shadow: Run | None, seed: int) -> Sample:
     play = load_play(run)
     if protocol == "paper":
         # Random play has a stream of seeds to itself, apart from every run's.
-        others = random_play(run.config, seed, PAPER_WINDOWS, PAPER_EPISODE_STEPS)
-        return samples.paper(play, others, seed)
-    return (samples.converted if run.config.converted else samples.matched)(*play)
+        others = random_play(run.config, seed, paper.WINDOWS, paper.EPISODE_STEPS)
+        return paper.against_random_play(play, others, seed)
+    return (blocks.converted if run.config.converted else blocks.matched)(*play)
 
 
 def references(

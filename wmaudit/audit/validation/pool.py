@@ -7,11 +7,12 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from wmaudit.audit import lpips, nearest, rollouts, samples, scoring
+from wmaudit.audit import lpips, nearest, rollouts, scoring
 from wmaudit.audit.bank import Bank
 from wmaudit.audit.columns import Columns
 from wmaudit.audit.features import blind_features
 from wmaudit.audit.progress import Progress
+from wmaudit.audit.protocols import blocks
 from wmaudit.audit.result import HORIZON, POLICIES, WindowInfo
 from wmaudit.audit.samples import Sample
 from wmaudit.audit.sizes import Sizes
@@ -45,7 +46,7 @@ def measure(
     progress: Progress,
 ) -> Pool:
     whole = Ledger(seed=seed, holdout=0)
-    sample = samples.shadow((agent, whole), (random, whole))
+    sample = blocks.shadow((agent, whole), (random, whole))
     played = training_data(sample.bank)
     own = dataclasses.replace(
         sample, windows=[w for w in sample.windows if w.info.member]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wmaudit.audit import samples
+from wmaudit.audit.protocols import episodes
 from wmaudit.audit.samples import Sample
 from wmaudit.audit.windows import WINDOW
 from wmaudit.data.episodes import Episode
@@ -25,12 +25,12 @@ def sample(recordings: Recordings, seed: int) -> Sample:
             "--holdout, or give --members, --non_members and --out."
         )
     rng = generator(seed, Stream.AUDITED_EPISODES)
-    sides = [_episodes(recordings, side, rng) for side in (MEMBERS, WITHHELD)]
+    sides = [_drawn(recordings, side, rng) for side in (MEMBERS, WITHHELD)]
     lengths = [len(episode.frames) for side in sides for episode in side]
     if sum(lengths) > MOST_FRAMES:
         most = max(WINDOW, MOST_FRAMES // len(lengths))
         sides = [[_middle(episode, most) for episode in side] for side in sides]
-    found = samples.episodes(sides[0], sides[1], (Path(), Path()))
+    found = episodes.sample(sides[0], sides[1], (Path(), Path()))
     audited = sum(map(len, found.bank))
     total = recordings.count(MEMBERS) + recordings.count(WITHHELD)
     note = (
@@ -41,7 +41,7 @@ def sample(recordings: Recordings, seed: int) -> Sample:
     return dataclasses.replace(found, protocol="matched", notes=notes)
 
 
-def _episodes(
+def _drawn(
     recordings: Recordings, side: str, rng: np.random.Generator
 ) -> list[Episode]:
     rows, lengths = recordings.rows(side), recordings.sides[side].lengths

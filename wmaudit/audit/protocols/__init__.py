@@ -1,0 +1,1 @@
+"""Which windows are members, which are not, and what the bank holds."""
