@@ -94,8 +94,9 @@ def test_duplicates_counts_non_member_frames_that_training_saw():
     copied.frames[:] = trained.frames[:50][::-1]
     partly.frames[:10] = trained.frames[70:]
     clips = [trained, copied, partly, fresh]
+    canary = window_at(fresh, 0, 0, canary=True)  # Unique by design, so not counted.
 
-    found = controls.duplicates([window_at(clip, 0, 0) for clip in clips], clips)
+    found = controls.duplicates([*(window_at(c, 0, 0) for c in clips), canary], clips)
 
     assert (found.windows, found.frames) == pytest.approx((1 / 3, 60 / 150))
 

@@ -59,6 +59,25 @@ def test_the_interval_is_as_wide_as_the_aucs_spread_over_fresh_samples():
     assert high - low == pytest.approx(2 * 1.96 * spread, rel=0.2)
 
 
+@pytest.mark.parametrize("sizes", [(60, 25), (25, 60)])
+def test_the_interval_holds_a_plain_bootstraps_despite_ties(sizes, monkeypatch):
+    monkeypatch.setattr(statistics, "RESAMPLES", 200)
+    monkeypatch.setattr(statistics, "_true_auc", lambda area, *_: area)  # No widening.
+    rng = np.random.default_rng(0)
+    members, outsiders = (rng.normal(size=size).round(1) for size in sizes)
+    expected = stats.bootstrap(
+        (members, outsiders),
+        lambda m, o: np.mean(np.sign(o - m[:, None]) + 1) / 2,
+        n_resamples=200,
+        method="percentile",
+        random_state=np.random.default_rng(0),
+    ).confidence_interval
+
+    found = statistics.figures(members, outsiders, seed=0).auc_interval
+
+    assert found == pytest.approx(tuple(expected))
+
+
 @pytest.mark.parametrize("area", [0.03, 0.5, 0.97])
 def test_the_interval_covers_the_true_auc_with_few_units(area, monkeypatch):
     monkeypatch.setattr(statistics, "RESAMPLES", 200)

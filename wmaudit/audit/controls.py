@@ -37,9 +37,8 @@ def blind(
 
     def area(labels: NDArray) -> NDArray:
         # Rounded, so that units with equal features tie whatever their labels' order.
-        order = stats.rankdata(held_out(labels).round(9), axis=-1)
-        members, others = member.sum(), (~member).sum()
-        return ((order * labels).sum(-1) / members - (members + 1) / 2) / others
+        rounded = np.rint(1e9 * held_out(labels)).astype(np.int64)
+        return _area(rounded, labels.astype(np.int64))
 
     observed = area(member.astype(float))
     null = np.concatenate([area(p) for p in statistics.permutations(member, seed)])
@@ -47,13 +46,32 @@ def blind(
     return BlindControl(auc=float(observed), p_value=float(p_value), decides=decides)
 
 
+def _area(scores: NDArray[np.int64], labels: NDArray[np.int64]) -> NDArray[np.float64]:
+    """The chance that a 1 scores above a 0, along the last axis; ties count half.
+
+    The label rides in the lowest bit, since sorting values is far quicker than ranking
+    them. One sort puts the ones last among their ties, and the other first.
+    """
+    count, ones = labels.shape[-1], labels.sum(-1)
+    last, first = (
+        (np.sort(2 * scores + bit) & 1) @ np.arange(count) for bit in (labels, -labels)
+    )
+    return ((last + first) / (2 * ones) - (ones - 1) / 2) / (count - ones)
+
+
 def duplicates(windows: Sequence[Window], bank: Sequence[Clip]) -> DuplicateControl:
     """Looks for the non-member windows' frames, bit for bit, in the training data."""
-    outside = [window.clip for window in windows if not window.info.member]
+    outside = [
+        list(_digests(window.clip))
+        for window in windows
+        if not (window.info.member or window.info.canary)
+    ]
     if not outside:
         return DuplicateControl(windows=None, frames=None)
-    trained = {key for clip in training_data(bank) for key in _digests(clip)}
-    seen = np.array([[key in trained for key in _digests(clip)] for clip in outside])
+    trained = {key for keys in outside for key in keys}.intersection(
+        key for clip in training_data(bank) for key in _digests(clip)
+    )
+    seen = np.array([[key in trained for key in keys] for keys in outside])
     return DuplicateControl(
         windows=float(seen.all(1).mean()), frames=float(seen.mean())
     )

@@ -68,10 +68,6 @@ class JointTest(NamedTuple):
     adjusted: NDArray[np.float64]  # A p-value for each score.
     critical: float  # The standardised rank sum that one score must exceed.
 
-    @property
-    def p_value(self) -> float:
-        return float(self.adjusted.min())
-
 
 def joint_test(scores: NDArray, member: NDArray[np.bool_], seed: int) -> JointTest:
     """Max-T permutation test (Westfall and Young) of `[units, scores]`, one-sided.
@@ -122,8 +118,8 @@ def _auc_interval(
     if min(counts) < 2:
         return None
     resampled = stats.bootstrap(
-        (members, non_members),
-        auc,
+        _levels(members, non_members),
+        _auc_of_levels,
         n_resamples=RESAMPLES,
         batch=max(1, _CELLS // sum(counts)),
         method="percentile",
@@ -134,6 +130,31 @@ def _auc_interval(
     low = 1 - _true_auc(1 - area, errors, *counts)
     high = _true_auc(area, errors, *counts)
     return min(float(resampled.low), low), max(float(resampled.high), high)
+
+
+def _levels(members: NDArray, non_members: NDArray) -> list[NDArray[np.intp]]:
+    """Small integers that order every member and non-member as their scores do."""
+    rungs = np.unique(min(members, non_members, key=len))
+    return [
+        np.searchsorted(rungs, side, "left") + np.searchsorted(rungs, side, "right")
+        for side in (members, non_members)
+    ]
+
+
+def _auc_of_levels(members: NDArray, non_members: NDArray, axis: int = -1) -> NDArray:
+    """`auc` along the last axis, by counting: a sort of each resample is far slower."""
+    size = max(members.max(), non_members.max()) + 1
+    inside, outside = _counts(members, size), _counts(non_members, size)
+    above = non_members.shape[-1] - outside.cumsum(-1) + outside / 2
+    return (inside * above).sum(-1) / (members.shape[-1] * non_members.shape[-1])
+
+
+def _counts(levels: NDArray, size: int) -> NDArray[np.intp]:
+    """`[..., N]` levels give `[..., size]` counts."""
+    rows = levels.reshape(-1, levels.shape[-1])
+    cells = rows + size * np.arange(len(rows))[:, None]
+    counts = np.bincount(cells.ravel(), minlength=len(rows) * size)
+    return counts.reshape(*levels.shape[:-1], size)
 
 
 def _true_auc(area: float, errors: float, members: int, non_members: int) -> float:
