@@ -3,6 +3,7 @@ import csv
 from markdown_it import MarkdownIt
 
 from wmaudit.report import exports
+from wmaudit.report.latex import to_latex
 from wmaudit.report.tables import Number, Table
 
 TABLE = Table(
@@ -32,14 +33,32 @@ def test_a_markdown_parser_reads_back_the_same_text():
     assert [child.content for child in inline] == [*cells, "In points."]
 
 
+def body(*cells):
+    """The LaTeX of one row."""
+    return to_latex(Table(header=["x"] * len(cells), rows=[cells])).splitlines()[-3]
+
+
 def test_latex_escapes_every_special_character():
-    assert exports.to_latex(TABLE).splitlines()[1:-2] == [
-        r"\begin{tabular}{lr}",
-        r"\toprule",
-        r"Name & Gain \\",
-        r"\midrule",
-        r"=1+1,x & -1,234.6 (-2,000.0 to 3.0) \\",
-        r"{[}a\_b\_{]}(c) \textbar{} \textless{}i\textgreater{}{*}5\%{*}\textless{}/i"
-        r"\textgreater{} \textbackslash{}input\{x\}\textbackslash{}n\$$\Delta$\& "
-        r"& (not run) \\",
-    ]
+    assert body("[a_b](c) | <*5%*>", "\\input{x}\n$Δ&") == (
+        r"{[}a\_b{]}(c) \textbar{} \textless{}{*}5\%{*}\textgreater{} & "
+        r"\textbackslash{}input\{x\}\textbackslash{}n\$$\Delta$\& \\"
+    )
+
+
+def test_latex_keeps_flags_whole_and_spells_out_what_it_cannot_set():
+    assert body("--nolp", "é日") == r"-{}-nolp & é\textbackslash{}u65e5 \\"
+
+
+def test_latex_numbers_have_minus_signs_and_powers_of_ten():
+    assert body(Number(-1.5, ".1f", (-2, 3)), Number(1.6e-7, ".1e")) == (
+        r"$-$1.5 {\scriptsize ($-$2.0 to 3.0)} & 1.6${}\times10^{-7}$ \\"
+    )
+
+
+def test_latex_wraps_long_text_and_starts_a_new_tabular_for_each_page():
+    rows = [[f"{number} " + "word " * 10] for number in range(30)]
+
+    pages = to_latex(Table(header=["Why"], rows=rows)).split("\n\n")
+
+    assert [page.count("Why") for page in pages] == [1, 1]
+    assert [page.count(r"word\\word") for page in pages] == [21, 9]

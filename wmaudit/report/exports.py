@@ -6,22 +6,9 @@ import re
 from pathlib import Path
 
 from wmaudit.files import replacing
+from wmaudit.report.latex import to_latex
 from wmaudit.report.tables import Cell, Number, Table
 from wmaudit.report.text import printable
-
-_LATEX = str.maketrans(
-    {
-        **{character: f"\\{character}" for character in "#$%&_{}"},
-        **{character: f"{{{character}}}" for character in "[]*"},  # As after `\\`.
-        "\\": r"\textbackslash{}",
-        "^": r"\textasciicircum{}",
-        "~": r"\textasciitilde{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "Δ": r"$\Delta$",
-    }
-)
 
 
 def write_table(table: Table, folder: Path, name: str) -> None:
@@ -66,19 +53,3 @@ def to_markdown(table: Table) -> str:
     rule = ["---:" if numeric else "---" for numeric in table.numeric]
     lines = [f"| {' | '.join(row)} |\n" for row in [header, rule, *rows]]
     return "".join(lines) + (f"\n{table.caption}\n" if table.caption else "")
-
-
-def to_latex(table: Table) -> str:
-    """A `tabular` for the booktabs package."""
-    header, *rows = [
-        " & ".join(text.translate(_LATEX) for text in row) + r" \\"
-        for row in table.texts()
-    ]
-    columns = "".join("r" if numeric else "l" for numeric in table.numeric)
-    lines = [
-        f"% {printable(table.caption)}",
-        rf"\begin{{tabular}}{{{columns}}}",
-        *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-        r"\end{tabular}",
-    ]
-    return "\n".join(lines) + "\n"
