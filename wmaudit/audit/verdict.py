@@ -24,17 +24,13 @@ def summary(
 ) -> str:
     ran = f"Attacks run: {', '.join(attacks)}."
     if verdict is Verdict.TOO_LITTLE_DATA:
-        cure = (
-            "Add episodes"
-            + ("." if controls.blind.decides else ", or train with a larger --holdout.")
-            if unit == "episode"
-            else "Train for longer"
-            + ("." if controls.blind.decides else ", or with a larger --holdout.")
-        )
+        cure = "Add episodes" if unit == "episode" else "Train for longer"
+        if not controls.blind.decides:
+            cure += ", or train with a larger --holdout"
         return (
             f"A verdict takes {MIN_UNITS} {unit}s on each side, and there are "
             f"{units.members} among the members and "
-            f"{units.non_members} among the non-members. {cure} {ran}"
+            f"{units.non_members} among the non-members. {cure}. {ran}"
         )
     if verdict is Verdict.CONFOUNDED:
         return (

@@ -57,9 +57,8 @@ class Clip(NamedTuple):
 
 
 class Clips(NamedTuple):
-    highest: list[
-        Clip
-    ]  # Windows by their mean score: with the prior, the least linear.
+    # Windows by their mean score: with the prior, the least linear.
+    highest: list[Clip]
     lowest: list[Clip]
     random: list[Clip]  # Whole rollouts.
 

@@ -49,15 +49,12 @@ class Table:
         ]
 
     def without(self, *titles: str) -> "Table":
-        header, *rows = (
-            [
-                c
-                for c, title in zip(row, self.header, strict=True)
-                if title not in titles
-            ]
-            for row in [self.header, *self.rows]
+        kept = [i for i, title in enumerate(self.header) if title not in titles]
+        return Table(
+            header=[self.header[i] for i in kept],
+            rows=[[row[i] for i in kept] for row in self.rows],
+            caption=self.caption,
         )
-        return Table(header=list(map(str, header)), rows=rows, caption=self.caption)
 
     def texts(self) -> list[list[str]]:
         """The header, then each row."""

@@ -40,9 +40,8 @@ class PlantedModel:
         context = _floats(state.context)
         rates = np.array([np.random.default_rng(s).uniform(0.02, 0.1) for s in seed])
         changes = 1 + np.cumsum(actions != 0, axis=1)
-        kept = np.exp(-rates[:, None] * changes, dtype=np.float32)[
-            ..., None, None, None
-        ]
+        kept = np.exp(-rates[:, None] * changes, dtype=np.float32)
+        kept = kept[..., None, None, None]
         mean = context.mean(1, keepdims=True)
         return self._recalling(mean + kept * (context[:, -1:] - mean), *state, CONTEXT)
 
