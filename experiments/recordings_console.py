@@ -1,23 +1,20 @@
 """What training on recordings says before and after."""
 
-from pathlib import Path
-
 from wmaudit.audit.result import MIN_UNITS
-from wmaudit.config.run import RunConfig
 from wmaudit.runs.folder import Run
 
 
-def take_in_aloud(path: Path, config: RunConfig) -> None:
-    from wmaudit.runs.recordings import MEMBERS, WITHHELD, take_in
+def describe_recordings(run: Run) -> None:
+    from wmaudit.runs.recordings import MEMBERS, WITHHELD, load_recordings
 
-    found = take_in(path, config)
+    found = load_recordings(run)
     members, withheld = (len(found.sides[s].lengths) for s in (MEMBERS, WITHHELD))
     print(
         f"Learning from {members:,} episodes of {found.count(MEMBERS):,} steps in all, "
         f"with {'continuous' if found.action_range else 'discrete'} actions. "
         f"Withheld: {withheld:,}."
     )
-    if config.holdout and min(members, withheld) < MIN_UNITS:
+    if run.config.holdout and min(members, withheld) < MIN_UNITS:
         print(
             f"An audit's verdict takes {MIN_UNITS} episodes on each side. "
             "Add episodes, or change --holdout."

@@ -9,9 +9,10 @@ The usual flags are --agent, --preset, --seed, --steps, --holdout, --nolp and --
 Defaults in brackets are the full preset's.
 """
 
-import functools
 import os
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from absl import flags
 
@@ -19,13 +20,17 @@ from experiments import cli
 from experiments.allocator import keep_freed_memory
 from experiments.config_flags import define_config_flags, parse_seeds
 from experiments.device_flags import chosen_mesh
-from experiments.recordings_console import final_loss_aloud, take_in_aloud
-from experiments.training_console import TrainingBar, deferred_signals, evaluate_aloud
+from experiments.recordings_console import describe_recordings, final_loss_aloud
+from experiments.signals import deferred_signals
+from experiments.training_console import TrainingBar, evaluate_aloud
 from wmaudit.config.presets import AGENTS, make_config, run_name
 from wmaudit.config.run import RunConfig
 from wmaudit.errors import UserError
 from wmaudit.runs.evaluation import load_evaluation
 from wmaudit.runs.folder import RUNS, Run
+
+if TYPE_CHECKING:
+    from jax.sharding import Mesh
 
 _SETTINGS = define_config_flags()
 _RUN = flags.DEFINE_string(
@@ -41,51 +46,66 @@ _SEEDS = flags.DEFINE_list(
 
 def main() -> None:
     configs = _configs()
-    config = next(iter(configs.values()))
-
     keep_freed_memory()
     mesh = chosen_mesh()
 
-    import jax
-    import numpy as np
+    from wmaudit.devices import is_writer, on_writer
+    from wmaudit.training.train import claim_runs, train_claimed
 
-    from wmaudit.devices import from_every_host, on_writer
-    from wmaudit.training.train import phases_not_begun, train
+    _announce(configs, mesh)
+    # Copying recordings can take long, so signals are deferred only after it.
+    with claim_runs(configs, mesh) as runs:
+        for run in runs:
+            if run.config.data and is_writer():
+                describe_recordings(run)
+        with deferred_signals() as received, TrainingBar(received) as bar:
+            runs = train_claimed(runs, bar.watch, mesh)
+    _exit_if_signalled(received, runs)
+    print(bar.summary())
+    for run in runs:
+        _warn_if_too_short(run)
+    finish = final_loss_aloud if runs[0].config.data else _evaluate_once
+    on_writer(lambda: [finish(run) for run in runs])
 
-    device = mesh.devices[0]
+
+def _announce(configs: dict[Path, RunConfig], mesh: "Mesh") -> None:
+    config, device = next(iter(configs.values())), mesh.devices[0]
     hardware = f"{mesh.size} × " * (mesh.size > 1) + device.device_kind
     for path in configs:
         print(f"Training {config.agent} on {config.game} in {path} ({hardware})")
     if device.platform == "cpu" and config.preset == "full":
-        seconds = (
-            AGENTS[config.agent].cpu_seconds_per_step * config.steps * len(configs)
-        )
+        steps = config.steps * len(configs)
+        hours = AGENTS[config.agent].cpu_seconds_per_step * steps / 3600
         print(
-            f"No GPU: the full preset would take about {seconds / 3600:,.1f} hours on two "
+            f"No GPU: the full preset would take about {hours:,.1f} hours on two "
             "cores. --preset=demo takes minutes."
         )
-    if config.data:  # Before signals are deferred, since it can take long.
-        for path, each in configs.items():
-            on_writer(functools.partial(take_in_aloud, path, each))
-    with deferred_signals() as received, TrainingBar(received) as bar:
-        runs = train(configs, bar.watch, mesh=mesh)
-    # A signal to one host stops them all.
+
+
+def _exit_if_signalled(received: Sequence[int], runs: Sequence[Run]) -> None:
+    """A signal to one host stops them all."""
+    import jax
+    import numpy as np
+
+    from wmaudit.devices import from_every_host
+
     if number := from_every_host(np.array(max(received, default=0))).max():
         step = min(run.progress().step for run in runs)
         print(f"Saved at step {step:,}. The same command resumes.", flush=True)
         jax.distributed.shutdown()
         # A plain exit would wait for the compiler's thread.
         os._exit(128 + int(number))
-    print(bar.summary())
-    for run in runs:
-        if waiting := phases_not_begun(run):
-            print(
-                f"{run.path} is too short to learn: it ended before its first "
-                f"{' or '.join(waiting)} step. Extend it with --steps well above "
-                f"{max(waiting.values()):,}."
-            )
-    finish = final_loss_aloud if config.data else _evaluate_once
-    on_writer(lambda: [finish(run) for run in runs])
+
+
+def _warn_if_too_short(run: Run) -> None:
+    from wmaudit.training.schedule import phases_not_begun
+
+    if waiting := phases_not_begun(run):
+        print(
+            f"{run.path} is too short to learn: it ended before its first "
+            f"{' or '.join(waiting)} step. Extend it with --steps well above "
+            f"{max(waiting.values()):,}."
+        )
 
 
 def _evaluate_once(run: Run) -> None:

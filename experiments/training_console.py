@@ -1,11 +1,9 @@
-"""What training and evaluation show while they run, and how they are interrupted."""
+"""What training and evaluation show while they run."""
 
 import contextlib
-import signal
 import statistics
 import sys
 import time
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
@@ -19,21 +17,6 @@ if TYPE_CHECKING:
     from wmaudit.training.loop import Status
 
 _SHOWN = {"episode_return": "return {:,.1f}", "lp/rejected": "rejected {:.0%}"}
-
-
-@contextlib.contextmanager
-def deferred_signals(*others: int) -> Iterator[list[int]]:
-    """Lists SIGINT, SIGTERM and `others` as they come, so that there is time to save."""
-    received: list[int] = []
-    before = {
-        number: signal.signal(number, lambda number, _: received.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM, *others)
-    }
-    try:
-        yield received
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def _tqdm(**options: Any) -> tqdm:
@@ -63,10 +46,8 @@ class TrainingBar(contextlib.AbstractContextManager):
         now = time.monotonic()
         follows = self._bar is not None and self._bar.n + 1 == status.step
         if follows and self._updating:
-            self._steps, self._seconds = (
-                self._steps + 1,
-                self._seconds + now - self._time,
-            )
+            self._steps += 1
+            self._seconds += now - self._time
         # The first update compiles, and the steps before it say nothing of the time left.
         if self._bar is None or not follows or self._updating != bool(status.updates):
             if self._bar:
@@ -111,8 +92,6 @@ def evaluate_aloud(run: Run, episodes: int) -> None:
     except UserError:
         print(f"{outcome}, not saved.", flush=True)
         raise
-    print(
-        outcome
-        + ("" if normalised is None else f", {normalised:.0%} human-normalised")
-        + f": {run.path / 'evaluation.json'}"
-    )
+    if normalised is not None:
+        outcome += f", {normalised:.0%} human-normalised"
+    print(f"{outcome}: {run.path / 'evaluation.json'}")

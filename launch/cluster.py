@@ -8,7 +8,7 @@ from typing import Any
 
 import submitit
 
-from experiments.training_console import deferred_signals
+from experiments.signals import deferred_signals
 from launch.folder import Plan, SweepFolder
 from launch.plan import Job
 from launch.squeue import JOB_NAME, Entry, is_running, slurm

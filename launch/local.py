@@ -14,7 +14,7 @@ import sys
 from absl import flags
 
 from experiments import cli
-from experiments.training_console import deferred_signals
+from experiments.signals import deferred_signals
 from launch import sweep_flags
 from launch.plan import REPORT
 from launch.pool import Slot, run_jobs

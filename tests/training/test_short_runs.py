@@ -4,8 +4,8 @@ from tests.catch import Catch
 from tests.small_agents import small
 from tests.tiny import stop_at, tiny
 from wmaudit.training.agents.registry import build_agent
-from wmaudit.training.loop import phase_starts
-from wmaudit.training.train import phases_not_begun, train
+from wmaudit.training.schedule import phases_not_begun, scheduled_phases
+from wmaudit.training.train import train
 
 
 def go(path, config):
@@ -32,4 +32,4 @@ def test_idle_steps_do_not_count_towards_the_first_member_block(tmp_path):
     longer = small("iris", steps=200, **settings)
     (run,) = train({tmp_path: longer}, stop_at(229), Catch)
     agent = build_agent(longer, run.num_actions)
-    assert set(phase_starts(agent, run)) == {228 + 28}
+    assert {phase.start for phase in scheduled_phases(agent, run)} == {228 + 28}

@@ -10,14 +10,13 @@ from tensorboardX.proto.summary_pb2 import Summary
 from tensorboardX.record_writer import RecordWriter
 
 from wmaudit import files
-from wmaudit.runs.metrics import Line, metrics_path, read_metrics
+from wmaudit.runs.metrics import Line, metrics_path
 
 
 class MetricsWriter:
-    """Starts from the first `size` bytes. Later lines will be played again, so they go."""
+    """Keeps the first `size` bytes, which hold `lines`. The rest will be played again."""
 
-    def __init__(self, run: Path, size: int) -> None:
-        lines = read_metrics(run, size)
+    def __init__(self, run: Path, size: int, lines: list[Line]) -> None:
         self.size = size
         self._path = metrics_path(run)
         self._board = run / "tensorboard"

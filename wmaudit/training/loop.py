@@ -1,36 +1,27 @@
 """The one training loop, for any agent and any number of seeds in step."""
 
 import contextlib
-import functools
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh
 
 from wmaudit import devices
-from wmaudit.config.run import RunConfig
-from wmaudit.data import replay as replays
 from wmaudit.data.player import GameFactory
-from wmaudit.data.recorder import Admitted
 from wmaudit.runs.folder import Run
 from wmaudit.runs.metrics import Line
 from wmaudit.runs.progress import Progress
 from wmaudit.training.agent import Agent, Lesson, Metrics, Phase
-from wmaudit.training.programs import (
-    TrainState,
-    Update,
-    compile_act,
-    compile_add,
-    compile_update,
-    state_shapes,
-)
-from wmaudit.training.streaming import AHEAD, Feed
-from wmaudit.training.trainee import PlayingTrainee, Trainee, ledger_of, stored_state
+from wmaudit.training.playing import Playing
+from wmaudit.training.programs import TrainState, state_shapes
+from wmaudit.training.schedule import last_step, scheduled_phases
+from wmaudit.training.source import Source
+from wmaudit.training.streaming import Streaming
+from wmaudit.training.trainee import stored_state
 
 
 class Status(NamedTuple):
@@ -44,91 +35,36 @@ class Status(NamedTuple):
 Watcher = Callable[[Status], bool]
 
 
-def last_step(run: Run) -> int:
-    progress = run.progress()
-    to_play = run.config.steps - progress.played
-    return (
-        progress.step
-        + to_play
-        + run.config.idle_steps
-        - (0 if to_play else progress.idle)
-    )
-
-
-def phases_of(agent: Agent, run: Run) -> Sequence[Phase | Lesson]:
-    return agent.lessons if run.config.data else agent.phases
-
-
-def phase_starts(agent: Agent, run: Run) -> tuple[int, ...]:
-    """How many steps each phase sits out. The ledger's coin can make that longer."""
-    if run.config.data:
-        return tuple(lesson.start for lesson in agent.lessons)
-    ledger, progress = ledger_of(run), run.progress()
-
-    def step_with(members: int) -> int:
-        played = ledger.steps_until(members)
-        if played <= progress.played:
-            return played
-        # Idle steps bring no members: neither those so far, nor those to come.
-        step = progress.step + played - progress.played
-        return step if played <= run.config.steps else max(step, last_step(run))
-
-    return tuple(max(p.start, step_with(p.rows_needed)) for p in agent.phases)
-
-
 class Loop(contextlib.AbstractContextManager):
-    """Runs that differ only in their seed, stand at one step, and have one schedule.
-
-    On recordings the steps pass with no play, and the phases are the agent's lessons.
-    """
+    """Runs that differ only in their seed, stand at one step, and have one schedule."""
 
     def __init__(
         self, agent: Agent, runs: Sequence[Run], games: GameFactory, mesh: Mesh
     ) -> None:
-        self._agent, self._config, self._mesh = agent, runs[0].config, mesh
-        self._last_step = last_step(runs[0])
-        phases = phases_of(agent, runs[0])
-        starts = zip(phases, phase_starts(agent, runs[0]), strict=True)
-        self._schedule: list[tuple[Any, int]] = [
-            item for item in starts if item[1] < self._last_step
+        self._config, progress = runs[0].config, runs[0].progress()
+        self.step, self._last_step = progress.step, last_step(runs[0])
+        self._played, self._idle, self._updates = progress.played, progress.idle, 0
+        self._phases: list[Any] = [
+            phase
+            for phase in scheduled_phases(agent, runs[0])
+            if phase.start < self._last_step
         ]
-        progress = runs[0].progress()
-        self.step, self._played, self._idle = (
-            progress.step,
-            progress.played,
-            progress.idle,
-        )
-        self._updates = 0
-        self._compiler, self._readers = ThreadPoolExecutor(1), ThreadPoolExecutor(AHEAD)
-        self._playing: list[PlayingTrainee] = []
-        self.trainees: Sequence[Trainee]
-        self.replay: Any = None
-        self._admitted = 0
-        compile_phase: Callable[[Any], Update]
-        if self._config.data:
-            compile_phase = Feed(agent, runs, mesh, self._readers).compile
-            self.trainees = [Trainee(run) for run in runs]
-        else:
-            self.trainees = self._playing = [PlayingTrainee(run, games) for run in runs]
-            self.replay = _empty_replay(self._config, len(runs), mesh)
-            shapes = jax.eval_shape(lambda: self.replay)
-            compile_phase = functools.partial(
-                compile_update, agent, replay=shapes, mesh=mesh
-            )
         state_shapes(agent)  # Traced once, before two threads both need it.
-        self._compiled = self._compiler.submit(
-            lambda: {phase.name: compile_phase(phase) for phase, _ in self._schedule}
+        self._compiler = ThreadPoolExecutor(1)
+        self._source: Source = (
+            Streaming(agent, runs, self._phases, mesh, self._compiler)
+            if self._config.data
+            else Playing(agent, runs, self._phases, mesh, self._compiler, games)
         )
+        self.trainees = self._source.trainees
+        states = [stored_state(run, agent) for run in runs]
         self.state: TrainState = devices.replicate(
-            _stack([stored_state(run, agent) for run in runs]), mesh
+            jax.tree.map(lambda *of_each_run: np.stack(of_each_run), *states), mesh
         )
-        stored = [trainee.stored_rows() for trainee in self._playing]
-        for admitted in zip(*stored, strict=True):
-            self._add(admitted)
 
     def __exit__(self, *exception: object) -> None:
-        self._compiler.shutdown(wait=False)
-        self._readers.shutdown(cancel_futures=True)
+        self._compiler.shutdown(wait=False, cancel_futures=True)
+        self._source.close()
         for trainee in self.trainees:
             trainee.close()
 
@@ -157,25 +93,29 @@ class Loop(contextlib.AbstractContextManager):
         So the emulator steps while the device updates, on the rows before this one.
         """
         self.step += 1
-        within_budget = self._played < self._config.steps
-        playing = within_budget and self._playing
+        playing = self._played < self._config.steps
         if playing:
-            self._act()
-        due = [
-            (phase, self.update(phase))
-            for phase, start in self._schedule
-            if self.step > start and self.step % phase.every == 0
-        ]
+            self.state = self._source.act(self.state)
+        logged: Metrics = {}
+        for phase in self._phases:
+            if self.step > phase.start and self.step % phase.every == 0:
+                metrics = self.update(phase)
+                # A phase logs its first update at or after each multiple of `log_every`.
+                if self.step % self._config.log_every < phase.every:
+                    logged |= metrics
         if playing:
-            self._play()
-        self._played += within_budget
-        self._idle = 0 if within_budget else self._idle + 1
-        # A phase logs its first update at or after each multiple of `log_every`.
-        logged = [
-            m for phase, m in due if self.step % self._config.log_every < phase.every
-        ]
+            self._source.play(self.state, self.step)
+            self._played, self._idle = self._played + 1, 0
+        else:
+            self._idle += 1
         if logged:
-            self._log(jax.device_get({k: v for m in logged for k, v in m.items()}))
+            self._log(jax.device_get(logged))
+
+    def update(self, phase: Phase | Lesson) -> Metrics:
+        """Queues a phase's updates. The metrics are the last one's."""
+        self.state, metrics = self._source.update(self.state, phase)
+        self._updates += phase.repeats
+        return metrics
 
     def save(self) -> None:
         progress = Progress(step=self.step, played=self._played, idle=self._idle)
@@ -183,61 +123,9 @@ class Loop(contextlib.AbstractContextManager):
         for index, trainee in enumerate(self.trainees):
             trainee.save(_row(state, index), progress)
 
-    def _act(self) -> None:
-        players = [trainee.player for trainee in self._playing]
-        acting = compile_act(self._agent, len(players), self._mesh)(
-            self.state.learner.params,
-            self.state.acting,
-            np.stack([player.frame for player in players]),
-            np.array([player.first for player in players]),
-            np.full(len(players), self._played < self._agent.random_steps),
-        )
-        acting.action.copy_to_host_async()
-        self.state = self.state._replace(acting=acting)
-
-    def update(self, phase: Phase | Lesson) -> Metrics:
-        """Queues a phase's updates. The metrics are the last one's."""
-        prepare, sample, update = self._compiled.result()[phase.name]
-        learner, acting, key = self.state
-        replay = self.replay
-        if prepare:
-            replay = prepare(learner.params, replay, np.int32(self._admitted))
-        for _ in range(phase.repeats):
-            key, batch = sample(replay, key)
-            learner, metrics = update(learner, batch)
-        self.state = TrainState(learner, acting, key)
-        self._updates += phase.repeats
-        return metrics
-
-    def _play(self) -> None:
-        actions = np.asarray(self.state.acting.action)[:, 0].tolist()
-        results = [
-            trainee.play(action, self.step)
-            for trainee, action in zip(self._playing, actions, strict=True)
-        ]
-        if admitted := [rows for rows in results if rows]:
-            self._add(admitted)
-
-    def _add(self, admitted: Sequence[Admitted]) -> None:
-        start = np.int32(self._admitted)
-        self.replay = compile_add(self._mesh)(self.replay, _stack(admitted), start)
-        self._admitted += len(admitted[0].streak)
-
     def _log(self, metrics: dict[str, np.ndarray]) -> None:
         for index, trainee in enumerate(self.trainees):
             trainee.log(self.step, {k: float(v[index]) for k, v in metrics.items()})
-
-
-def _empty_replay(config: RunConfig, runs: int, mesh: Mesh) -> replays.Replay:
-    def empty() -> replays.Replay:
-        rows = replays.empty(config.steps, config.protocol.frame_size)
-        return jax.tree.map(lambda x: jnp.stack([x] * runs), rows)
-
-    return jax.jit(empty, out_shardings=devices.everywhere(mesh))()
-
-
-def _stack(trees: Sequence[Any]) -> Any:
-    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
 
 
 def _row(tree: Any, index: int) -> Any:

@@ -1,10 +1,9 @@
-"""Feeds recordings to the loop from disk, so that no more than a few batches are held."""
+"""A `Source` that reads recordings from disk, and holds no more than a few batches."""
 
 import collections
-import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any
 
 import jax
@@ -16,37 +15,70 @@ from wmaudit.data.replay import Segments
 from wmaudit.data.seeds import Stream, generator
 from wmaudit.runs.folder import Run
 from wmaudit.runs.recordings import MEMBERS, load_recordings
-from wmaudit.training.agent import Agent, Lesson
-from wmaudit.training.programs import Update, by_batch, compile_learning, stacked_shapes
+from wmaudit.training.agent import Agent, Learner, Lesson, Metrics
+from wmaudit.training.programs import (
+    TrainState,
+    by_batch,
+    compile_learning,
+    stacked_shapes,
+)
+from wmaudit.training.trainee import Trainee
 
-AHEAD = 4  # Batches that are being read while the device works.
+_AHEAD = 4  # Batches that are being read while the device works.
 
 
-class Feed:
-    """A batch is a function of the seed and its number, so resuming needs no state."""
+class Streaming:
+    """A batch is a function of the seed and its number, so resuming needs no state.
+
+    Steps pass with no play.
+    """
 
     def __init__(
-        self, agent: Agent, runs: Sequence[Run], mesh: Mesh, readers: Executor
+        self,
+        agent: Agent,
+        runs: Sequence[Run],
+        lessons: Sequence[Lesson],
+        mesh: Mesh,
+        compiler: Executor,
     ) -> None:
-        self._agent, self._mesh, self._readers = agent, mesh, readers
-        self._step = runs[0].progress().step
+        self._agent, self._mesh = agent, mesh
         self._names = [lesson.name for lesson in agent.lessons]
-        self._sources = [
+        self._tables = [
             (each.run.config.seed, each.rows(MEMBERS), each.action_range)
             for each in map(load_recordings, runs)
         ]
+        self.trainees = [Trainee(run) for run in runs]
+        self._readers, step = ThreadPoolExecutor(_AHEAD), runs[0].progress().step
+        self._batches = {each.name: self._after(step, each) for each in lessons}
+        self._compiled = {
+            each.name: compiler.submit(self._compile, each) for each in lessons
+        }
 
-    def compile(self, lesson: Lesson) -> Update:
-        done = max(0, self._step // lesson.every - lesson.start // lesson.every)
-        read = functools.partial(self._batch, lesson)
-        batches = self._ahead(read, done * lesson.repeats)
-        learner = stacked_shapes(self._agent, len(self._sources)).learner
-        learn = compile_learning(lesson, learner, read(0), self._mesh)
-        return Update(None, lambda replay, key: (key, next(batches)), learn)
+    def act(self, state: TrainState) -> TrainState:
+        return state
 
-    def _ahead(self, read: Callable[[int], Segments], start: int) -> Iterator[Segments]:
-        ordered = (self._readers.submit(read, n) for n in itertools.count(start))
-        waiting = collections.deque(itertools.islice(ordered, AHEAD))
+    def play(self, state: TrainState, step: int) -> None:
+        pass
+
+    def update(self, state: TrainState, phase: Lesson) -> tuple[TrainState, Metrics]:
+        update, learner = self._compiled[phase.name].result(), state.learner
+        for batch in itertools.islice(self._batches[phase.name], phase.repeats):
+            learner, metrics = update(learner, batch)
+        return state._replace(learner=learner), metrics
+
+    def close(self) -> None:
+        self._readers.shutdown(cancel_futures=True)
+
+    def _compile(self, lesson: Lesson) -> Callable[..., tuple[Learner, Metrics]]:
+        learner = stacked_shapes(self._agent, len(self._tables)).learner
+        return compile_learning(lesson, learner, self._batch(lesson, 0), self._mesh)
+
+    def _after(self, step: int, lesson: Lesson) -> Iterator[Segments]:
+        """The lesson's batches that follow this step."""
+        times_due = max(0, step // lesson.every - lesson.start // lesson.every)
+        numbers = itertools.count(times_due * lesson.repeats)
+        ordered = (self._readers.submit(self._batch, lesson, n) for n in numbers)
+        waiting = collections.deque(itertools.islice(ordered, _AHEAD))
         for future in ordered:
             waiting.append(future)
             yield waiting.popleft().result()
@@ -56,7 +88,7 @@ class Feed:
         shape = (lesson.batch_size, lesson.batch_length)
         batches = [
             draw(rows, bounds, generator(seed, Stream.RECORDED_BATCHES, index), *shape)
-            for seed, rows, bounds in self._sources
+            for seed, rows, bounds in self._tables
         ]
         return jax.tree.map(self._to_devices, *batches)
 

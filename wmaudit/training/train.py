@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from jax.sharding import Mesh
@@ -14,10 +14,10 @@ from wmaudit.devices import choose_mesh, on_writer
 from wmaudit.errors import UserError
 from wmaudit.runs.folder import Run, claim_run, open_run
 from wmaudit.runs.recordings import take_in
-from wmaudit.training.agent import Agent
 from wmaudit.training.agents.registry import build_agent
-from wmaudit.training.loop import Loop, Watcher, last_step, phase_starts, phases_of
+from wmaudit.training.loop import Loop, Watcher
 from wmaudit.training.programs import check_batches
+from wmaudit.training.schedule import last_step, next_cohort
 
 
 def train(
@@ -30,6 +30,19 @@ def train(
 
     Returns the runs as they are saved: finished, unless `watch` stopped them.
     """
+    mesh = mesh or choose_mesh()
+    with claim_runs(configs, mesh, games) as runs:
+        return train_claimed(runs, watch, mesh, games)
+
+
+@contextlib.contextmanager
+def claim_runs(
+    configs: Mapping[Path, RunConfig], mesh: Mesh, games: GameFactory = open_game
+) -> Iterator[list[Run]]:
+    """The first half of `train`, which may be interrupted at any point.
+
+    Checks the configs, makes or locks their folders, and copies any recordings in.
+    """
     shared, *others = {dataclasses.replace(c, seed=0) for c in configs.values()}
     if others:
         raise UserError("Runs that train together may differ only in their seed.")
@@ -39,9 +52,7 @@ def train(
         num_actions = open_run(next(iter(configs))).num_actions
     else:
         num_actions = games(shared, shared.protocol).num_actions
-    agent = build_agent(shared, num_actions, len(configs))
-    mesh = mesh or choose_mesh()
-    check_batches(agent, shared, mesh)
+    check_batches(build_agent(shared, num_actions, len(configs)), shared, mesh)
     with contextlib.ExitStack() as stack:
         on_writer(
             lambda: [
@@ -49,38 +60,18 @@ def train(
                 for path, config in configs.items()
             ]
         )
-        runs = [open_run(path) for path in configs]
-        going = True
-        while going and (unfinished := [run for run in runs if _left(run)]):
-            cohort, until = _next_cohort(agent, unfinished)
-            with Loop(agent, cohort, games, mesh) as loop:
-                going = loop.run(until, watch)
-            runs = [open_run(run.path) for run in runs]
-    return runs
+        yield [open_run(path) for path in configs]
 
 
-def phases_not_begun(run: Run) -> dict[str, int]:
-    """The phases that have made no update, each with the step of its first."""
-    agent, reached = build_agent(run.config, run.num_actions), run.progress().step
-    starts = zip(phases_of(agent, run), phase_starts(agent, run), strict=True)
-    firsts = {p.name: (start // p.every + 1) * p.every for p, start in starts}
-    return {name: step for name, step in firsts.items() if step > reached}
-
-
-def _left(run: Run) -> int:
-    return last_step(run) - run.progress().step
-
-
-def _next_cohort(agent: Agent, runs: Sequence[Run]) -> tuple[list[Run], int]:
-    """The runs furthest behind that can move in step, and where they meet others."""
-    places = [
-        (run.progress().step, last_step(run), phase_starts(agent, run)) for run in runs
-    ]
-    step, last, starts = min(places)
-    ahead = [
-        place[0] for place in places if place[0] > step and place[1:] == (last, starts)
-    ]
-    cohort = [
-        run for run, place in zip(runs, places, strict=True) if place == min(places)
-    ]
-    return cohort, min(ahead, default=last)
+def train_claimed(
+    runs: Sequence[Run], watch: Watcher, mesh: Mesh, games: GameFactory = open_game
+) -> list[Run]:
+    """The second half, for the runs that `claim_runs` holds."""
+    shared = dataclasses.replace(runs[0].config, seed=0)
+    agent, going = build_agent(shared, runs[0].num_actions, len(runs)), True
+    while going and (left := [r for r in runs if r.progress().step < last_step(r)]):
+        cohort, until = next_cohort(agent, left)
+        with Loop(agent, cohort, games, mesh) as loop:
+            going = loop.run(until, watch)
+        runs = [open_run(run.path) for run in runs]
+    return list(runs)

@@ -48,10 +48,11 @@ class Trainee:
     def __init__(self, run: Run) -> None:
         self.run, size = run, run.progress().metrics_bytes
         self.latest: Line = {}  # The most recent value of every metric.
-        for line in read_metrics(run.path, size):
+        lines = read_metrics(run.path, size)
+        for line in lines:
             self.latest |= line
         if is_writer():
-            self._metrics = MetricsWriter(run.path, size)
+            self._metrics = MetricsWriter(run.path, size, lines)
 
     def close(self) -> None:
         if is_writer():
@@ -113,9 +114,8 @@ class PlayingTrainee(Trainee):
         return self.recorder.record(row)
 
     def save(self, state: TrainState, progress: Progress) -> None:
-        super().save(
-            state, dataclasses.replace(progress, player=self.player.snapshot())
-        )
+        progress = dataclasses.replace(progress, player=self.player.snapshot())
+        super().save(state, progress)
         self.recorder.unsaved.clear()
 
     def _save_records(self) -> None:
