@@ -1,3 +1,6 @@
+import json
+import shutil
+
 import pytest
 
 from experiments.training_console import evaluate_aloud
@@ -16,3 +19,19 @@ def test_a_score_that_cannot_be_saved_is_still_shown(tmp_path, monkeypatch, caps
         evaluate_aloud(run, 2)
 
     assert "Mean return 2.5 over 2 games" in capsys.readouterr().out
+
+
+def test_a_score_is_saved_though_training_has_dropped_its_checkpoint(
+    tmp_path, monkeypatch
+):
+    run = open_run(write_run(tmp_path, "pong", None, played=500))
+
+    def outlast_the_checkpoint(*arguments):
+        shutil.rmtree(run.checkpoint)
+        return [1.0, 4.0]
+
+    monkeypatch.setattr(evaluate, "evaluate", outlast_the_checkpoint)
+    evaluate_aloud(run, 2)
+
+    saved = json.loads((run.path / "evaluation.json").read_text())
+    assert (saved["step"], saved["mean"]) == (500, 2.5)

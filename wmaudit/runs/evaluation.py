@@ -20,7 +20,8 @@ class Evaluation(NamedTuple):
 def save_evaluation(run: Run, returns: Sequence[float]) -> Evaluation:
     mean, game = statistics.fmean(returns), run.config.game
     evaluation = Evaluation(
-        step=run.progress().step,
+        # From its name: a run that trains on may have deleted the checkpoint by now.
+        step=int(run.saved().name),
         returns=list(returns),
         mean=mean,
         human_normalised=human_normalised(game, mean) if game in GAMES else None,
