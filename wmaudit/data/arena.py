@@ -13,6 +13,7 @@ from wmaudit.config.run import RunConfig
 from wmaudit.data.game import Frame
 from wmaudit.data.player import GameFactory, Player
 from wmaudit.data.seeds import Stream
+from wmaudit.errors import UserError
 
 _FEWEST_GAMES_A_PROCESS = 4
 
@@ -24,7 +25,10 @@ class View(NamedTuple):
 
 
 class _Table:
-    """Plays the games that it is told to, and starts each when first asked for it."""
+    """Plays the games that it is told to, and starts each when first asked for it.
+
+    It has a `Connection`'s methods, so that one in this process is used as the others.
+    """
 
     def __init__(self, config: RunConfig, games: GameFactory) -> None:
         self._config, self._games = config, games
@@ -56,7 +60,13 @@ class Arena(NamedTuple):
         count = len(self.tables)
         for place, table in enumerate(self.tables):
             table.send({i: a for i, a in actions.items() if i % count == place})
-        return {i: view for table in self.tables for i, view in table.recv().items()}
+        views: dict[int, View] = {}
+        for table in self.tables:
+            reply = table.recv()
+            if isinstance(reply, UserError):
+                raise reply
+            views |= reply
+        return views
 
 
 @contextlib.contextmanager
@@ -82,5 +92,8 @@ def _serve(table: _Table, connection: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with contextlib.suppress(EOFError, ConnectionError):  # The arena has closed.
         while True:
-            table.send(connection.recv())
-            connection.send(table.recv())
+            try:
+                table.send(connection.recv())
+                connection.send(table.recv())
+            except UserError as error:
+                connection.send(error)
