@@ -4,14 +4,13 @@ import contextlib
 import dataclasses
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import filelock
 
 from launch.plan import Job, Step
 from wmaudit import files
-from wmaudit.errors import UserError
 
 Plan = Mapping[str, Job]  # By name, each after those that it needs.
 
@@ -87,23 +86,10 @@ class SweepFolder:
     def unfinished(self, plan: Plan) -> list[Job]:
         return [job for job in plan.values() if not self.is_finished(job.name, plan)]
 
-    @contextlib.contextmanager
-    def claim(self) -> Iterator[None]:
+    def claim(self) -> contextlib.AbstractContextManager[None]:
         """Keeps other launchers out. The wait outlasts a look by `is_claimed`."""
-        lock = filelock.FileLock(self.records / "lock", timeout=1)
-        with files.writing(self.records):
-            self.records.mkdir(parents=True, exist_ok=True)
-            try:
-                lock.acquire()
-            except filelock.Timeout:
-                raise UserError(
-                    f"Another launcher is using {self.path}. "
-                    "Stop it, or give another --out."
-                ) from None
-        try:
-            yield
-        finally:
-            lock.release()
+        busy = f"Another launcher is using {self.path}. Stop it, or give another --out."
+        return files.locked(self.records / "lock", busy, wait_seconds=1)
 
     def is_claimed(self) -> bool:
         with files.writing(self.records):

@@ -1,4 +1,4 @@
-"""Writes that are whole or absent, and file faults that name their file."""
+"""Writes that are whole or absent, locks, and file faults that name their file."""
 
 import contextlib
 import json
@@ -6,6 +6,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
+
+import filelock
 
 from wmaudit.errors import UserError
 
@@ -48,6 +50,22 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def locked(path: Path, if_taken: str, wait_seconds: float = 0) -> Iterator[None]:
+    """Holds the lock file `path`, or fails with the message `if_taken`."""
+    lock = filelock.FileLock(path, timeout=wait_seconds)
+    with writing(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise UserError(if_taken) from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -38,6 +38,22 @@ def test_only_the_steps_still_to_play_may_change(tmp_path):
     assert open_run(tmp_path).config.steps == 20
 
 
+@pytest.mark.parametrize(
+    ("source", "other"),
+    [
+        ({"game": "krull"}, {"env": "Maze-v0"}),
+        ({"data": "/arm/v1.0"}, {"game": "pong"}),
+    ],
+)
+def test_a_run_of_something_else_gives_the_flag_that_resumes_it(
+    tmp_path, source, other
+):
+    claim(tmp_path, **{"game": ""} | source)
+    ((name, value),) = source.items()
+    with pytest.raises(UserError, match=f"was trained with --{name}={value}\\.\n"):
+        claim(tmp_path, **{"game": ""} | other)
+
+
 @pytest.mark.parametrize("name", ["try[1]", "a\\b", "a**b"])
 def test_a_path_that_orbax_cannot_save_under_is_refused(tmp_path, name):
     with pytest.raises(UserError, match="Choose a path with no"):

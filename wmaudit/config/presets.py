@@ -102,4 +102,5 @@ def spell(name: str, value: Value) -> str:
     """A setting as its flag is typed, less the dashes."""
     if isinstance(value, bool):
         return name if value else f"no{name}"
-    return f"{name}={str(value).removesuffix('.0')}"
+    text = f"{name}={value}"
+    return text.removesuffix(".0") if isinstance(value, float) else text

@@ -6,8 +6,6 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-import filelock
-
 from wmaudit import files
 from wmaudit.config.fields import Value, dotted
 from wmaudit.config.presets import differences, preset_config, spell
@@ -102,16 +100,8 @@ def claim_run(path: Path, config: RunConfig, num_actions: int) -> Iterator[Run]:
                 f"{path / 'config.json'} is missing. Restore it from a copy."
             )
         raise UserError(f"{path} holds files but no run. Give a new or empty folder.")
-    lock = filelock.FileLock(path / ".lock", blocking=False)
-    with files.writing(path):
-        path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire()
-        except filelock.Timeout:
-            raise UserError(
-                f"Another process is training {path}. Stop it, or give another --run."
-            ) from None
-    try:
+    busy = f"Another process is training {path}. Stop it, or give another --run."
+    with files.locked(path / ".lock", busy):
         stored = open_run(path) if exists() else None
         if stored:
             _check_resumable(stored, config)
@@ -128,8 +118,6 @@ def claim_run(path: Path, config: RunConfig, num_actions: int) -> Iterator[Run]:
                 },
             )
         yield open_run(path)
-    finally:
-        lock.release()
 
 
 def _check_resumable(run: Run, wanted: RunConfig) -> None:
@@ -141,8 +129,9 @@ def _check_resumable(run: Run, wanted: RunConfig) -> None:
     changed: dict[str, Value] = differences(stored, wanted)
     if "agent" in changed or "preset" in changed:
         changed = {"agent": stored.agent, "preset": stored.preset}
-    elif "game" in changed and (stored.env or stored.data):
-        changed = {"env": stored.env} if stored.env else {"data": stored.data}
+    elif "game" in changed:  # The protocol's defaults follow from it.
+        source = "env" if stored.env else "data" if stored.data else "game"
+        changed = {source: getattr(stored, source)}
     elif wanted.steps < run.progress().played:
         changed["steps"] = stored.steps
     if changed:
