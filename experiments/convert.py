@@ -31,6 +31,8 @@ def main() -> None:
     if not _LOGDIR.value:
         raise UserError("Name the folder to convert, as in --logdir=~/logdir/pong.")
     logdir = Path(_LOGDIR.value).expanduser()
+    if not logdir.is_dir():
+        raise UserError(f"{logdir} is not a folder. Give --logdir their log folder.")
     out = Path(_RUN.value or RUNS / f"converted-{logdir.resolve().name}").expanduser()
 
     from wmaudit.convert.pipeline import convert

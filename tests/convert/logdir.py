@@ -38,7 +38,7 @@ def settings():
     }
 
 
-def tensors():
+def tensors(actions=ACTIONS):
     rng, found = np.random.default_rng(0), {}
 
     def layer(name, *shape, normed=True, outputs=None):
@@ -52,7 +52,7 @@ def tensors():
         name = f"wm/dec/cnn/s{2 - index}res"
         layer(name, 4, 4, wide, narrow, normed=index > 0, outputs=wide)
     layer("wm/dec/cnn/in", H + Z, 128, normed=False)
-    layer("wm/rssm/img_in", Z + ACTIONS, WIDTH)
+    layer("wm/rssm/img_in", Z + actions, WIDTH)
     layer("wm/rssm/gru", H + WIDTH, 3 * H)
     for name, inputs in [("img", H), ("obs", H + 128)]:
         layer(f"wm/rssm/{name}_out", inputs, WIDTH)
@@ -60,7 +60,7 @@ def tensors():
     for name, outputs in {
         "wm/rew": BINS,
         "wm/cont": 1,
-        "task_behavior/ac/actor": ACTIONS,
+        "task_behavior/ac/actor": actions,
         "task_behavior/critic/net": BINS,
         "task_behavior/critic/slow": BINS,
     }.items():
@@ -71,7 +71,7 @@ def tensors():
     return found | {"agent/wm/model_opt/state": (optax.EmptyState(), moments)}
 
 
-def write_replay(folder, steps, players=1, saved_at=()):
+def write_replay(folder, steps, players=1, saved_at=(), actions=ACTIONS):
     """A row's reward is its number, plus 10,000 for each player before its own."""
     folder.mkdir(parents=True)
     for player in range(players):
@@ -80,7 +80,7 @@ def write_replay(folder, steps, players=1, saved_at=()):
             rows = {
                 "image": np.uint8(number % 251)[:, None, None, None]
                 * np.ones((SIDE, SIDE, 3), np.uint8),
-                "action": np.eye(ACTIONS, dtype=np.float32)[number % ACTIONS],
+                "action": np.eye(actions, dtype=np.float32)[number % actions],
                 "reward": np.float32(number + 10_000 * player),
                 "is_first": number == 0,
                 "is_terminal": number < 0,
@@ -92,10 +92,10 @@ def write_replay(folder, steps, players=1, saved_at=()):
                 np.savez_compressed(folder / f"{name}-{length}.npz", **rows)
 
 
-def write_logdir(folder, step=2600):
-    write_replay(folder / "replay", step)
-    (folder / "config.yaml").write_text(yaml.safe_dump(settings()))
-    write_checkpoint(folder, tensors(), step)
+def write_logdir(folder, step=2600, actions=ACTIONS, **changed):
+    write_replay(folder / "replay", step, actions=actions)
+    (folder / "config.yaml").write_text(yaml.safe_dump(settings() | changed))
+    write_checkpoint(folder, tensors(actions), step)
     return folder
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import yaml
 
-from tests import commands
+from tests import commands, corridor
 from tests.convert import logdir as theirs
 from tests.tiny import tiny
 from wmaudit.audit import stored_runs
@@ -85,6 +85,19 @@ def test_the_audit_sets_the_last_tenth_against_fresh_play_and_says_so(run):
     assert (record.finished, record.config.model.learning_rate) == (True, 1e-5)
 
 
+def test_another_task_is_played_in_the_environment_that_is_named(tmp_path):
+    logdir = theirs.write_logdir(tmp_path / "log", 1300, actions=3, task="gym_corridor")
+    run = convert(logdir, tmp_path / "run", "tests.corridor:rgb-v0")
+    assert (run.config.env, run.num_actions) == ("tests.corridor:rgb-v0", 3)
+
+    fresh = load_play(run)[0].select(slice(128, None))
+    assert fresh.frame.shape == (128, theirs.SIDE, theirs.SIDE, 3)
+    lit = fresh.frame[:, 0, :, 0].argmax(1) * corridor.LENGTH // theirs.SIDE
+    walked, same_game = np.maximum(0, lit + fresh.action - 1)[:-1], ~fresh.first[1:]
+    np.testing.assert_array_equal(lit[1:][same_game], walked[same_game])
+    assert len(set(lit)) > 1
+
+
 def test_a_converted_run_is_never_overwritten(run, original):
     with pytest.raises(UserError, match="already exists"):
         convert(original, run.path)
@@ -142,7 +155,7 @@ def test_their_other_atari_settings_are_played(logdir):
     ("change", "message"),
     [
         ({"task": "crafter_reward"}, "task crafter_reward.*\nGive --env"),
-        ({"task": "atari_boxing"}, r"checkpoint.ckpt has .* call for \(18,\)"),
+        ({"task": "atari_boxing"}, "among 6 actions, and the game has 18"),
         ({"cont_head": {"act": "elu"}}, "config.yaml has cont_head.act: 'elu'"),
         ({"rssm": None}, "config.yaml has no rssm.act"),
     ],
@@ -158,6 +171,7 @@ def test_unknown_settings_are_named(logdir, tmp_path, change, message):
     ("name", "value", "message"),
     [
         ("agent/wm/enc/mlp/h0/kernel", np.ones(2), "has the tensor agent/wm/enc/mlp"),
+        ("agent/wm/rssm/initial", np.ones(5), r"\(5,\), where .* call for \(12,\)"),
         ("agent/wm/rssm/initial", None, "has no tensor agent/wm/rssm/initial"),
         ("agent/wm/rssm/initial", np.full(theirs.H, np.nan), "NaN"),
     ],

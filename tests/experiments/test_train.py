@@ -109,6 +109,7 @@ def test_two_hosts_stop_together_and_train_as_one_does(home, tmp_path):
         ("train --game=krull --seeds=0,x", "--seeds takes"),
         ("train --game=krull --hosts=2", "--coordinator, --hosts and --host_index"),
         ("train krull", "--name=value"),
+        ("convert --logdir=nowhere", "nowhere is not a folder"),
         ("evaluate", "no trained run"),
         ("evaluate --run=nowhere", "nowhere is not a run folder"),
     ],

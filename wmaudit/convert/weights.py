@@ -37,6 +37,7 @@ _RENAMED = (
 _NETWORKS = re.compile(
     r"agent/(wm/(enc|dec|rssm|rew|cont)|task_behavior/(ac/actor|critic/net))/"
 )
+_ACTOR_BIAS = "agent/task_behavior/ac/actor/dist_out/out/bias"
 _CURE = "Audit this model with experiments.mia --model."
 
 
@@ -57,6 +58,12 @@ def convert_weights(
         raise UserError(
             f"{path} has the tensor {extra[0]}, and only pixel inputs, discrete actions "
             f"and heads of one size can be converted.\n{_CURE}"
+        )
+    choices, offered = theirs.get(_ACTOR_BIAS), named["actor/out/bias"].size
+    if choices is not None and choices.size != offered:
+        raise UserError(
+            f"{path} chooses among {choices.size} actions, and the game has {offered}."
+            "\nGive --env an environment with the actions that it was trained on."
         )
     ours: dict[str, Any] = {}
     for name, names in parts.items():
