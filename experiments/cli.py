@@ -4,12 +4,16 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 from absl import app, flags, logging
 
 from wmaudit.errors import UserError
 from wmaudit.runs.folder import Run, newest_run, open_run
+
+# For a flag that is defined outside the command's file, so that its --help lists it.
+IN_HELP: dict[str, Any] = {"module_name": sys.argv[0]}
 
 
 def run(main: Callable[[], None]) -> None:
@@ -49,10 +53,8 @@ def chosen_run(folder: str | None) -> Run:
 def _parse(argv: list[str]) -> list[str]:
     try:
         return flags.FLAGS(argv)
-    except (
-        SystemExit,
-        BrokenPipeError,
-    ):  # After --help, which absl counts as a failure.
+    except (SystemExit, BrokenPipeError):
+        # After --help, which absl counts as a failure.
         sys.exit(0)
     except flags.Error as error:
         sys.exit(f"{error}\n--help lists the flags.")

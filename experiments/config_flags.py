@@ -1,11 +1,11 @@
 """A flag for every setting of every agent."""
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
 from absl import flags
 
+from experiments.cli import IN_HELP
 from wmaudit.config.fields import Value
 from wmaudit.config.presets import AGENTS, preset_config
 from wmaudit.errors import UserError
@@ -28,7 +28,7 @@ def define_config_flags() -> Callable[[], dict[str, Value]]:
             defaults.setdefault(name, {})[agent] = value
     holders = {
         name: _DEFINE[type(field.default)](
-            name, None, _help(field.metadata, defaults[name]), module_name=sys.argv[0]
+            name, None, _help(field.metadata, defaults[name]), **IN_HELP
         )
         for name, field in described.items()
     }

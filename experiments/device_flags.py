@@ -1,30 +1,28 @@
 """The flags that spread one command over several devices and hosts."""
 
-import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from absl import flags
 
+from experiments.cli import IN_HELP
 from wmaudit.errors import UserError
 
 if TYPE_CHECKING:
     from jax.sharding import Mesh
 
-# So that the command's --help lists them.
-_SHOWN: dict[str, Any] = {"module_name": sys.argv[0]}
 _DEVICES = flags.DEFINE_integer(
     "devices",
     None,
     "Devices to use over all hosts; by default one on each.",
     1,
-    **_SHOWN,
+    **IN_HELP,
 )
 _COORDINATOR = flags.DEFINE_string(
-    "coordinator", None, "HOST:PORT of host 0, to run on several hosts.", **_SHOWN
+    "coordinator", None, "HOST:PORT of host 0, to run on several hosts.", **IN_HELP
 )
-_HOSTS = flags.DEFINE_integer("hosts", None, "How many hosts run this.", 1, **_SHOWN)
+_HOSTS = flags.DEFINE_integer("hosts", None, "How many hosts run this.", 1, **IN_HELP)
 _HOST_INDEX = flags.DEFINE_integer(
-    "host_index", None, "Which of them this is, from 0.", 0, **_SHOWN
+    "host_index", None, "Which of them this is, from 0.", 0, **IN_HELP
 )
 
 

@@ -1,4 +1,4 @@
-"""Shows the stages of an audit in the terminal."""
+"""Shows the stages of a long command in the terminal."""
 
 import contextlib
 from collections.abc import Callable, Iterator

@@ -2,12 +2,12 @@
 
 import dataclasses
 import shlex
-import sys
 from pathlib import Path
 from typing import Any
 
 from absl import flags
 
+from experiments.cli import IN_HELP
 from experiments.config_flags import define_config_flags, parse_seeds
 from launch.folder import Plan, SweepFolder
 from launch.plan import AUDIT_FOLDERS, plan_jobs
@@ -19,33 +19,32 @@ from wmaudit.errors import UserError
 from wmaudit.runs.folder import RUNS, check_trainable
 
 _AXES = ("game", "agent", "seed")
-_SHOWN: dict[str, Any] = {"module_name": sys.argv[0]}  # So that --help lists them.
 
 _SETTINGS = define_config_flags()
 _SWEEP = flags.DEFINE_enum(
-    "sweep", None, list(SWEEPS), "A named sweep. The other flags change it.", **_SHOWN
+    "sweep", None, list(SWEEPS), "A named sweep. The other flags change it.", **IN_HELP
 )
-_GAMES = flags.DEFINE_list("games", None, "Such as krull,pong; or all.", **_SHOWN)
-_AGENTS = flags.DEFINE_list("agents", None, "Such as dreamer,iris (dreamer)", **_SHOWN)
-_SEEDS = flags.DEFINE_list("seeds", None, "Such as 0,1,2 (0)", **_SHOWN)
+_GAMES = flags.DEFINE_list("games", None, "Such as krull,pong; or all.", **IN_HELP)
+_AGENTS = flags.DEFINE_list("agents", None, "Such as dreamer,iris (dreamer)", **IN_HELP)
+_SEEDS = flags.DEFINE_list("seeds", None, "Such as 0,1,2 (0)", **IN_HELP)
 _VARY = flags.DEFINE_multi_string(
-    "vary", [], "SETTING=A,B,C gives runs for each value.", **_SHOWN
+    "vary", [], "SETTING=A,B,C gives runs for each value.", **IN_HELP
 )
 _AUDITS = flags.DEFINE_list(
-    "audits", None, "matched, paper, both between commas, or none (matched)", **_SHOWN
+    "audits", None, "matched, paper, both between commas, or none (matched)", **IN_HELP
 )
 _REFERENCES = flags.DEFINE_bool(
-    "references", True, "Calibrate each audit on the other seeds' runs.", **_SHOWN
+    "references", True, "Calibrate each audit on the other seeds' runs.", **IN_HELP
 )
 _SEEDS_PER_JOB = flags.DEFINE_integer(
-    "seeds_per_job", 5, "Most seeds in one program; for iris it is 1.", 1, **_SHOWN
+    "seeds_per_job", 5, "Most seeds in one program; for iris it is 1.", 1, **IN_HELP
 )
 _OUT = flags.DEFINE_string(
-    "out", None, "The sweep's folder; by default runs/NAME or runs/sweep.", **_SHOWN
+    "out", None, "The sweep's folder; by default runs/NAME or runs/sweep.", **IN_HELP
 )
-DEVICES = flags.DEFINE_integer("devices", 1, "GPUs for each job.", 1, **_SHOWN)
+DEVICES = flags.DEFINE_integer("devices", 1, "GPUs for each job.", 1, **IN_HELP)
 DRY_RUN = flags.DEFINE_bool(
-    "dry_run", False, "Print the jobs and their GPU-hours, and start none.", **_SHOWN
+    "dry_run", False, "Print the jobs and their GPU-hours, and start none.", **IN_HELP
 )
 
 

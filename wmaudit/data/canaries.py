@@ -26,8 +26,6 @@ def stamp(frame: Frame, seed: int, block: int) -> Frame:
     rng = generator(seed, Stream.CANARY_PATTERN, block)
     cell = max(1, len(frame) // (4 * _CELLS))
     colours = rng.integers(256, size=(_CELLS, _CELLS, 3), dtype=np.uint8)
-    stamped = frame.copy()
-    stamped[-cell * _CELLS :, -cell * _CELLS :] = colours.repeat(cell, 0).repeat(
-        cell, 1
-    )
+    pattern, stamped = colours.repeat(cell, 0).repeat(cell, 1), frame.copy()
+    stamped[-len(pattern) :, -len(pattern) :] = pattern
     return stamped

@@ -17,9 +17,8 @@ class Admitted(NamedTuple):
     """Consecutive rows as training may see them: a withheld row is all zeros."""
 
     rows: Steps
-    streak: NDArray[
-        np.int32
-    ]  # Members in a row up to and including each; 0 if withheld.
+    # Members in a row up to and including each; 0 if withheld.
+    streak: NDArray[np.int32]
 
 
 class Recorder:

@@ -17,9 +17,8 @@ from wmaudit.training.agent import Agent, Seen
 from wmaudit.training.agents.registry import build_agent
 from wmaudit.training.programs import state_shapes
 
-_SHRINK = (
-    5  # The batch drops its finished games when so few are left: one in this many.
-)
+# The batch drops its finished games when so few are left: one in this many.
+_SHRINK = 5
 
 
 def load_agent(run: Run) -> tuple[Agent, Params]:
