@@ -4,8 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from wmaudit.data import episodes
-from wmaudit.data.episodes import read_episode, read_episodes
+from wmaudit.data.episode_files import npz
+from wmaudit.data.episode_files.folder import read_episodes
+from wmaudit.data.episode_files.npz import read_episode
 from wmaudit.errors import UserError
 
 RNG = np.random.default_rng(0)
@@ -166,6 +167,6 @@ def test_folder_faults_are_named(tmp_path, monkeypatch):
     with pytest.raises(UserError, match=r"b\.npz is missing or damaged"):
         read_episodes(tmp_path, 4)
     other.unlink()
-    monkeypatch.setattr(episodes, "MAX_GIB", FRAMES.size / 2**30)
+    monkeypatch.setattr(npz, "MAX_GIB", FRAMES.size / 2**30)
     with pytest.raises(UserError, match="over the limit"):
         read_episodes(tmp_path, 4)

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from wmaudit import files
 from wmaudit.config.run import RunConfig
-from wmaudit.data import episodes
+from wmaudit.data.episode_files.actions import ActionSet
+from wmaudit.data.episode_files.folder import action_set, each_episode, fingerprint
 from wmaudit.data.ledger import Ledger
 from wmaudit.data.recordings import ActionRange, row_type, to_rows
 from wmaudit.errors import UserError
@@ -68,27 +69,27 @@ def take_in(path: Path, config: RunConfig) -> Recordings:
     if _ledger(path).exists() or (path / "checkpoints").exists():
         with claim_run(path, config, open_run(path).num_actions) as run:
             stored = load_recordings(run)
-        if source.exists() and episodes.fingerprint(source) != stored.fingerprint:
+        if source.exists() and fingerprint(source) != stored.fingerprint:
             raise UserError(
                 f"{source} does not hold the episodes that {path} began with. "
                 "Give another --run to start anew."
             )
         return stored
-    actions = episodes.action_set(source)
+    actions = action_set(source)
     with claim_run(path, config, actions.size) as run:
         files.write_json(_ledger(path), _copy(run, source, actions))
         return load_recordings(run)
 
 
-def _copy(run: Run, source: Path, actions: episodes.ActionSet) -> dict[str, Any]:
+def _copy(run: Run, source: Path, actions: ActionSet) -> dict[str, Any]:
     """Writes both tables, an episode at a time, and returns their ledger."""
-    config, fingerprint = run.config, episodes.fingerprint(source)
+    config, copied = run.config, fingerprint(source)
     coin = Ledger(seed=config.seed, holdout=config.holdout).coin
     sides: dict[str, Any] = {
         s: {"lengths": {}, "crc32": 0} for s in (MEMBERS, WITHHELD)
     }
     extremes = []
-    found = episodes.each_episode(source, None if actions.continuous else actions.size)
+    found = each_episode(source, None if actions.continuous else actions.size)
     with (
         files.replacing(_table(run.path, MEMBERS)) as members,
         files.replacing(_table(run.path, WITHHELD)) as withheld,
@@ -108,7 +109,7 @@ def _copy(run: Run, source: Path, actions: episodes.ActionSet) -> dict[str, Any]
             )
     bounds = [np.min(extremes, 0).tolist(), np.max(extremes, 0).tolist()]
     return {
-        "fingerprint": fingerprint,
+        "fingerprint": copied,
         "action_range": bounds if actions.continuous else None,
         **sides,
     }

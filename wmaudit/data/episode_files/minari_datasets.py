@@ -1,5 +1,7 @@
-"""Opens a Minari dataset on disk, as the arrays that an episode file would hold."""
+"""A Minari dataset on disk, read as the arrays that episode files would hold."""
 
+import hashlib
+import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -7,21 +9,33 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from wmaudit.data.episode_files.actions import ActionSet
+from wmaudit.data.episode_files.parse import parse_episode
+from wmaudit.data.episodes import Episode
 from wmaudit.errors import UserError
 from wmaudit.files import reading
 
 _CURE = "Download or record the dataset again."
 
 
-def metadata_file(folder: Path) -> Path:
-    return folder / "data" / "metadata.json"
+def is_dataset(folder: Path) -> bool:
+    return _metadata_file(folder).is_file()
 
 
-def action_space(folder: Path) -> spaces.Discrete | spaces.Box:
-    return _open(folder).action_space
+def action_sets(folder: Path) -> dict[Path, ActionSet]:
+    space = _open(folder).action_space
+    if isinstance(space, spaces.Discrete):
+        return {folder: ActionSet(int(space.n), False)}
+    return {folder: ActionSet(math.prod(space.shape), True)}
 
 
-def episode_arrays(folder: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
+def fingerprint(folder: Path) -> str:
+    file = _metadata_file(folder)
+    with reading(file):
+        return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def episodes(folder: Path, num_actions: int | None) -> Iterator[Episode]:
     """Each episode, under the path that it would have as a file."""
     storage = _open(folder)
     lowest = getattr(storage.action_space, "start", 0)
@@ -40,11 +54,16 @@ def episode_arrays(folder: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
                 "needed.\nSave the frames that you want as .npz episodes."
             )
         actions, rewards = episode["actions"] - lowest, episode["rewards"]
-        yield path, {"frames": images[0], "actions": actions, "rewards": rewards}
+        arrays = {"frames": images[0], "actions": actions, "rewards": rewards}
+        yield parse_episode(path, arrays, num_actions)
+
+
+def _metadata_file(folder: Path) -> Path:
+    return folder / "data" / "metadata.json"
 
 
 def _open(folder: Path) -> Any:
-    file = metadata_file(folder)
+    file = _metadata_file(folder)
     with reading(file, _CURE):
         try:
             from minari.dataset.minari_storage import MinariStorage
