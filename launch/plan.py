@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 from launch.costs import COSTS, gpu_hours
 from launch.sweeps import Sweep
+from wmaudit.audit.folder import IN_A_RUN
 from wmaudit.config.presets import preset_config, run_name, spell
 from wmaudit.config.run import RunConfig
 
 REPORT = "report/report.html"
-AUDIT_FOLDERS = {"matched": "audit", "paper": "audit-paper"}
+AUDIT_FOLDERS = {
+    protocol: folder for (protocol, shadow), folder in IN_A_RUN.items() if not shadow
+}
 
 
 class Step(NamedTuple):
