@@ -14,24 +14,26 @@ Params = dict[str, Any]
 Network = Callable[[Any, Any], Any]
 
 
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Compute:
     """The defaults suit a CPU."""
 
-    dtype: Any = (
-        jnp.float32
-    )  # Of matrix products. Weights, norms and losses are float32.
+    # Of matrix products. Weights, norms and losses are float32.
+    dtype: Any = jnp.float32
     replay_unroll: int = 1  # A GPU waits on launches, so it wants longer loop bodies.
     imagination_unroll: int = 1
     several_runs: bool = False  # Whether the weights will have a `vmap` axis.
 
     @classmethod
     def for_machine(cls, precision: str, runs: int = 1) -> "Compute":
-        on_cpu = jax.default_backend() == "cpu"
         if precision == "auto":
-            precision = "float32" if on_cpu else "bfloat16"
+            precision = "float32" if on_cpu() else "bfloat16"
         plain = cls(dtype=jnp.dtype(precision), several_runs=runs > 1)
-        if on_cpu:
+        if on_cpu():
             return plain
         return dataclasses.replace(plain, replay_unroll=8, imagination_unroll=5)
 

@@ -11,8 +11,8 @@ from jax.nn.initializers import Initializer
 from jaxtyping import Array, Float
 
 from wmaudit.nets.alignment import aligned
+from wmaudit.nets.correlation import correlate
 
-_LAYOUT = ("NHWC", "HWIO", "NHWC")
 _FEW = 8
 
 
@@ -48,9 +48,7 @@ def add_colour(images: Float[Array, "N H W 3"], colour: Float[Array, " 3"]) -> A
 def halve(x: Float[Array, "N H W C"], kernel: Float[Array, "4 4 C D"]) -> Array:
     n, height, width, channels = x.shape
     if channels >= _FEW:
-        return jax.lax.conv_general_dilated(
-            x, kernel, (2, 2), "SAME", dimension_numbers=_LAYOUT
-        )
+        return correlate(x, kernel, 2, (1, 1))
     cells = jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
     cells = cells.reshape(n, height // 2 + 1, 2, width // 2 + 1, 2 * channels)
     cells = cells.swapaxes(2, 3).reshape(n, height // 2 + 1, width // 2 + 1, -1)
@@ -58,9 +56,7 @@ def halve(x: Float[Array, "N H W C"], kernel: Float[Array, "4 4 C D"]) -> Array:
     kernel = kernel.reshape(2, 2, 4 * channels, -1)
     if x.dtype.itemsize == 2:
         cells, kernel = aligned(cells, 3), aligned(kernel, 2)
-    return jax.lax.conv_general_dilated(
-        cells, kernel, (1, 1), "VALID", dimension_numbers=_LAYOUT
-    )
+    return correlate(cells, kernel, 1, (0, 0))
 
 
 def double(x: Float[Array, "N H W C"], kernel: Float[Array, "4 4 C D"]) -> Array:
@@ -76,8 +72,8 @@ def _unhalve(x: Array, kernel: Array) -> Array:
     XLA runs `conv_transpose` and its gradients on zero-stuffed inputs, far more slowly.
     """
     n, height, width, _ = x.shape
-    large = jax.ShapeDtypeStruct((n, 2 * height, 2 * width, kernel.shape[2]), x.dtype)
-    return jax.linear_transpose(lambda y: halve(y, kernel), large)(x)[0]
+    large = jnp.zeros((n, 2 * height, 2 * width, kernel.shape[2]), x.dtype)
+    return jax.vjp(lambda y: halve(y, kernel), large)[1](x)[0]
 
 
 def _unhalve_backward(

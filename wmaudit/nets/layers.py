@@ -109,6 +109,5 @@ class Head(nn.Module):
         for index in range(self.layers):
             x = Layer(self.width, self.style, name=f"layer{index}")(x)
         init = nn.initializers.zeros if self.starts_at_zero else self.style.output_init
-        return Linear(self.outputs, init, self.style.bias_init(self.width), name="out")(
-            x
-        )
+        out = Linear(self.outputs, init, self.style.bias_init(self.width), name="out")
+        return out(x)

@@ -1,7 +1,5 @@
 """3 × 3 convolutions, and the norm and pooling that go between them."""
 
-import itertools
-
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -9,6 +7,7 @@ from jaxtyping import Array, Float
 
 from wmaudit.nets.alignment import aligned
 from wmaudit.nets.convolution import double
+from wmaudit.nets.correlation import correlate
 from wmaudit.nets.layers import TORCH_STYLE
 
 
@@ -44,36 +43,6 @@ def convolve(x: Array, kernel: Array, bias: Array, scale: float = 1) -> Array:
         y = correlate(x, kernel, stride, padding)[..., : len(bias)]
     # In float32, so that the bias's gradient is summed in float32.
     return (y.astype(jnp.float32) + bias).astype(x.dtype)
-
-
-def correlate(
-    x: Array,
-    kernel: Array,
-    stride: int,
-    padding: tuple[int, int],
-    precision: str | None = None,
-) -> Array:
-    """Any square convolution. At stride 1 the padding must keep the size."""
-    count, height, width, _ = x.shape
-    if stride > 1 or height * width >= len(kernel) ** 2:
-        return jax.lax.conv_general_dilated(
-            x,
-            kernel,
-            (stride, stride),
-            [padding] * 2,
-            dimension_numbers=("NHWC", "HWIO", "NHWC"),
-            precision=precision,
-        )
-    # On a CPU, XLA is up to a hundred times slower where a kernel outsizes its input.
-    # So: one product for each position, over the taps that do not fall on padding.
-    outputs, reach = [], padding[0]
-    for row, column in itertools.product(range(height), range(width)):
-        top, left = max(row - reach, 0), max(column - reach, 0)
-        patch = x[:, top : row + reach + 1, left : column + reach + 1]
-        taps = kernel[top - row + reach :, left - column + reach :]
-        taps = taps[: patch.shape[1], : patch.shape[2]]
-        outputs.append(jnp.tensordot(patch, taps, 3, precision=precision))
-    return jnp.stack(outputs, axis=1).reshape(count, height, width, -1)
 
 
 def max_pool(x: Float[Array, "N H W C"]) -> Array:
