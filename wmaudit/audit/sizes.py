@@ -3,9 +3,8 @@
 import dataclasses
 import math
 
-import jax
-
 from wmaudit.audit import lpips
+from wmaudit.nets.compute import on_cpu
 
 _ATARI = (64, 64, 3)
 
@@ -25,8 +24,8 @@ class Sizes:
 def default_sizes(frame_shape: tuple[int, ...]) -> Sizes:
     """Keeps memory near 3 GB on a CPU and 6 GB on an accelerator, for any frames."""
     sizes = Sizes()
-    if jax.default_backend() != "cpu":
-        sizes = Sizes(batch=64, group=768, tile=212, tiles=16, rivals=16)
+    if not on_cpu():
+        sizes = Sizes(batch=32, group=768, tile=212, tiles=16, rivals=16)
     pixels = max(1, math.prod(frame_shape) / math.prod(_ATARI))
     features = max(1, lpips.dimensions(frame_shape) / lpips.dimensions(_ATARI))
     return dataclasses.replace(
