@@ -18,6 +18,8 @@ SETTINGS = {
         "model.tokenizer.updates": 2,
         "model.transformer.updates": 2,
         "model.transformer.context": 7,
+        # So this phase codes the whole replay, and the actor-critic's each batch.
+        "model.transformer.batch_size": 52,
     },
 }
 

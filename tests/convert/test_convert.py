@@ -16,7 +16,7 @@ from wmaudit.convert.pipeline import convert
 from wmaudit.convert.settings import read_settings
 from wmaudit.data.player import open_game
 from wmaudit.errors import UserError
-from wmaudit.models.dreamer.model import State
+from wmaudit.models.latent import Latent
 from wmaudit.models.stored import load_dynamics
 from wmaudit.report.records import read_records
 from wmaudit.runs.folder import claim_run, open_run
@@ -63,7 +63,7 @@ def test_a_step_of_the_model_is_that_of_their_equations(run):
 
     model, params = load_dynamics(run)
     noise = np.zeros((1, theirs.VARIABLES, theirs.CLASSES), np.float32)
-    found = model.step(params, State(h[None], z[None]), np.array([3]), noise)
+    found = model.step(params, Latent(h[None], z[None]), np.array([3]), noise)
     np.testing.assert_allclose(found.h[0], expected, atol=1e-5)
     np.testing.assert_array_equal(
         params["decoder"]["conv0"]["kernel"],

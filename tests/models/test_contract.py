@@ -54,6 +54,15 @@ def test_windows_do_not_affect_each_other(name):
         assert not np.array_equal(after[0], before[method][0])
 
 
+@pytest.mark.parametrize("name", AGENTS)
+def test_draws_taken_together_are_those_taken_one_by_one(name):
+    model, (frames, actions) = WindowedModel(*world_model(name)), windows(0)
+    seeds = np.stack([SEEDS, SEEDS + 7])
+    for method in (model.nll, model.latent_loss, model.reconstruct):
+        apart = [method(frames, actions, each) for each in seeds]
+        np.testing.assert_allclose(method(frames, actions, seeds), apart, 1e-4, 1e-5)
+
+
 @pytest.mark.parametrize("last", [CONTEXT, 6, 7, 11])
 @pytest.mark.parametrize("name", AGENTS)
 def test_no_result_sees_anything_after_its_frame(name, last):
@@ -121,10 +130,9 @@ def test_cached_tokens_are_drawn_from_what_the_uncached_loss_scores():
     def chances(tokens, taken, frame):
         def loss(place, code):
             changed = tokens.at[frame, place].set(code)[None]
-            outputs = model._read(weights, changed, taken[None])[0].reshape(
-                1, 7, 17, -1
-            )
-            return model._token_losses(weights, outputs, changed)[0, frame, place]
+            outputs = model.transformer.read(weights, changed, taken[None])
+            losses = model.transformer.token_losses(weights, outputs, changed)
+            return losses[0, frame, place]
 
         return jnp.exp(-jax.vmap(jax.vmap(loss))(*jnp.indices((16, codes))))
 

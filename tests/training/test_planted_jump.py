@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from tests.training import dreamer_case as case
-from wmaudit.models.dreamer.model import Dreamer, State
+from wmaudit.models.dreamer.model import Dreamer
+from wmaudit.models.latent import Latent
 
 HORIZON, STARTS = 3, 30
 SETTINGS = case.SMALL | {
@@ -32,7 +33,7 @@ class Teleporting(Dreamer):
 
     def step(self, params, state, action, noise):
         h, z = super().step(params, state, action, noise)
-        return State(h + 30 * (noise[:, 0, :1] == _SIGNAL), z)
+        return Latent(h + 30 * (noise[:, 0, :1] == _SIGNAL), z)
 
 
 @pytest.fixture(scope="module")

@@ -1,10 +1,12 @@
 """STORM's and IRIS's sizes, schedules, settings and ways of acting."""
 
+import chex
 import jax
 import numpy as np
 import pytest
 
-from tests.small_agents import ACTIONS, SIDE, seeded
+from tests.small_agents import ACTIONS, SIDE, seeded, small
+from tests.training.transformer_cases import two_updates
 from wmaudit.config.presets import make_config
 from wmaudit.data.steps import Steps
 from wmaudit.errors import UserError
@@ -57,6 +59,27 @@ def test_iris_makes_the_published_numbers_of_updates():
         for phase in agent.phases
     ]
     assert found == [119_000, 115_000, 110_000]
+
+
+@pytest.mark.parametrize(("steps", "whole"), [(100_000, True), (1_000_000, False)])
+def test_iris_codes_its_whole_replay_only_while_that_is_less_than_its_batches(
+    steps, whole
+):
+    later_phases = full("iris", steps=steps).phases[1:]
+    assert [phase.prepare is not None for phase in later_phases] == [whole, whole]
+
+
+@pytest.mark.parametrize("index", [1, 2])
+def test_iris_learns_the_same_from_a_coded_replay_as_from_coded_batches(index):
+    found = []
+    for steps in (8, 10_000):
+        agent = build_agent(
+            small("iris", steps=steps, **{"protocol.frame_size": 64}), ACTIONS
+        )
+        phase = agent.phases[index]
+        assert (phase.prepare is None) == (steps == 10_000)
+        found.append(two_updates(agent, phase)[1])
+    chex.assert_trees_all_close(*found, rtol=1e-4, atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,7 @@ _STORM = {
 }
 _IRIS = {
     "agent": "iris",
+    "steps": 1000,  # So few that the replay is coded whole, as with the defaults.
     "model.tokenizer.perceptual_dropout": 0.0,
     "model.tokenizer.batch_size": 2,
     "model.transformer.dropout": 0.0,

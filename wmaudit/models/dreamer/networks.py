@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax.nn.initializers import Initializer, variance_scaling
 from jaxtyping import Array, Float
 
+from wmaudit.models.latent import SMALLEST_SIDE
 from wmaudit.nets.compute import stored_gradient
 from wmaudit.nets.convolution import Doubling, Halving, add_colour
 from wmaudit.nets.layers import Linear, Norm, Style
@@ -17,7 +18,6 @@ STYLE = Style(
     output_init=variance_scaling(1.0, "fan_avg", "uniform"),
     bias_init=lambda fan_in: nn.initializers.zeros,
 )
-SMALLEST_SIDE = 4
 
 
 def part_init(inputs: int, all_inputs: int, outputs: int) -> Initializer:
@@ -52,10 +52,8 @@ class Decoder(nn.Module):
     def __call__(self, features: Float[Array, "*N D"]) -> Float[Array, "*N H W 3"]:
         *later, first = self.channels
         size = SMALLEST_SIDE**2 * first
-        x = Linear(size, STYLE.output_init, nn.initializers.zeros, name="stem")(
-            features
-        )
-        x = x.reshape(-1, SMALLEST_SIDE, SMALLEST_SIDE, first)
+        stem = Linear(size, STYLE.output_init, nn.initializers.zeros, name="stem")
+        x = stem(features).reshape(-1, SMALLEST_SIDE, SMALLEST_SIDE, first)
         for index, channels in enumerate(reversed(later)):
             x = Doubling(channels, STYLE.hidden_init, name=f"conv{index}")(x)
             x = _norm_and_activate(x, f"norm{index}")
@@ -75,9 +73,8 @@ class Cell(nn.Module):
         x = Linear(self.width, self.z_init, name="from_z")(z)
         x = _norm_and_activate(x.astype(jnp.float32) + action_term, "input_norm")
         gates = Linear(3 * h.shape[-1], STYLE.hidden_init, name="gates")
-        x = Norm(STYLE.norm_epsilon, name="gates_norm")(
-            gates(jnp.concat([h, x], axis=-1))
-        )
+        x = gates(jnp.concat([h, x], axis=-1))
+        x = Norm(STYLE.norm_epsilon, name="gates_norm")(x)
         reset, candidate, update = jnp.split(stored_gradient(x), 3, -1)
         update = jax.nn.sigmoid(update - 1)
         return update * jnp.tanh(jax.nn.sigmoid(reset) * candidate) + (1 - update) * h

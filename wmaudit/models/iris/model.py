@@ -1,43 +1,25 @@
-"""IRIS's world model: its `Dynamics`, and the transformer's loss.
-
-A step is a block of a frame's 16 tokens and its action. Each token predicts the next;
-the action predicts its reward's sign, its end, and the first token of the next frame.
-"""
+"""IRIS's `Dynamics`: frames become tokens, and the transformer draws the next ones."""
 
 import dataclasses
 import functools
 import math
 from typing import Any, NamedTuple
 
-import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from wmaudit.config.iris import IrisConfig
-from wmaudit.data.steps import Steps
-from wmaudit.models.actions import as_vectors, pad_time
+from wmaudit.models.actions import pad_time
 from wmaudit.models.dynamics import Actions, Frames, Prediction
 from wmaudit.models.iris.tokenizer import TOKENS, Tokenizer
+from wmaudit.models.iris.tokens import BLOCK, TokenModel
 from wmaudit.nets import categorical
 from wmaudit.nets.compute import Compute, Params
-from wmaudit.nets.layers import Linear, Style
-from wmaudit.nets.parts import Parts
-from wmaudit.nets.transformer import Cache, Transformer
+from wmaudit.nets.transformer import Cache
 
-_BLOCK = TOKENS + 1
-_STAGE_SLOTS = (
-    100  # A frame is sampled with the cache cut to the next step of this size.
-)
-_INIT = nn.initializers.normal(0.02)
-_STYLE = Style(
-    activation=functools.partial(jax.nn.gelu, approximate=False),
-    norm_epsilon=1e-5,
-    hidden_init=_INIT,
-    output_init=_INIT,
-    bias_init=lambda fan_in: nn.initializers.zeros,
-)
-EMBEDDINGS = ("token_table", "action_table")
+# A frame is sampled with the cache cut to the next step of this size.
+_STAGE_SLOTS = 100
 
 
 class Latent(NamedTuple):
@@ -96,36 +78,16 @@ class Iris:
     def tokenizer(self) -> Tokenizer:
         return Tokenizer(self.config.tokenizer, self.frame_size, self.compute)
 
+    @functools.cached_property
+    def transformer(self) -> TokenModel:
+        return TokenModel(self.config, self.num_actions, self.compute)
+
     def init(self, key: PRNGKeyArray) -> Params:
         keys = jax.random.split(key)
         return {
             "tokenizer": self.tokenizer.init(keys[0]),
-            "transformer": self._parts.init(keys[1]),
+            "transformer": self.transformer.init(keys[1]),
         }
-
-    def loss(
-        self,
-        transformer: Params,
-        rows: Steps,
-        valid: Bool[Array, "B T"],
-        key: PRNGKeyArray,
-    ) -> tuple[Array, dict[str, Array]]:
-        """Of `[B, T]` rows with tokens for frames. Padding follows the `valid` ones."""
-        outputs, _ = self._read(transformer, rows.frame, rows.action, key=key)
-        outputs = outputs.reshape(*valid.shape, _BLOCK, -1)
-        apply = functools.partial(self._parts.apply, transformer)
-        reward = _cross_entropy(
-            apply("reward", outputs[:, :, -1]), jnp.sign(rows.reward).astype(int) + 1
-        )
-        end = _cross_entropy(apply("end", outputs[:, :, -1]), rows.terminal.astype(int))
-        tokens = self._token_losses(transformer, outputs, rows.frame)
-        predicted = valid[..., None].repeat(TOKENS, 2).at[:, 0, 0].set(False)
-        terms = {
-            "loss/tokens": tokens.mean(where=predicted),
-            "loss/reward": reward.mean(where=valid),
-            "loss/end": end.mean(where=valid),
-        }
-        return terms["loss/tokens"] + terms["loss/reward"] + terms["loss/end"], terms
 
     def start(
         self, params: Params, tokens: Int[Array, "B T 16"], actions: Actions
@@ -151,8 +113,8 @@ class Iris:
         return self.start(params, self._tokens(params, frames), actions)
 
     def with_room(self, state: State, horizon: int) -> State:
-        needed = state.cache.slots + _BLOCK * horizon
-        most = _BLOCK * self.config.transformer.context - 2
+        needed = state.cache.slots + BLOCK * horizon
+        most = BLOCK * self.config.transformer.context - 2
         cache = Cache.full(state.cache.layers).resized(min(needed, most))
         return State(state.latent, cache, state.recent if needed > most else None)
 
@@ -166,15 +128,17 @@ class Iris:
     def step(self, params: Params, state: State, action: Array, noise: Noise) -> State:
         """16 passes: the frame's last token with the action, then 15 single tokens."""
         weights, (latent, cache, recent) = params["transformer"], state
-        apply = functools.partial(self._parts.apply, weights)
+        apply = functools.partial(self.transformer.apply, weights)
         if recent is not None:
             kept = recent
             cache = jax.lax.cond(
-                cache.filled + _BLOCK > cache.slots,
+                cache.filled + BLOCK > cache.slots,
                 lambda: self._fill(weights, kept).resized(state.cache.slots),
                 lambda: state.cache,
             )
-        inputs = self._embed(weights, latent.tokens[:, None, -1:], action[:, None])
+        inputs = self.transformer.embed(
+            weights, latent.tokens[:, None, -1:], action[:, None]
+        )
         outputs, cache = apply("body", inputs, cache)
         output = outputs[:, -1]
         reward = jnp.argmax(apply("reward", output) + noise.outcome[:, :3], -1) - 1
@@ -213,9 +177,8 @@ class Iris:
         steps = jnp.minimum(starts[:, None] + jnp.arange(size), length - 1)
         tokens = self._tokens(params, frames)[:, steps].reshape(-1, size, TOKENS)
         taken = jax.lax.collapse(pad_time(actions, 0, 1)[:, steps], 0, 2)
-        outputs, _ = self._read(params["transformer"], tokens, taken)
-        outputs = outputs.reshape(*taken.shape[:2], _BLOCK, -1)
-        losses = self._token_losses(params["transformer"], outputs, tokens)
+        outputs = self.transformer.read(params["transformer"], tokens, taken)
+        losses = self.transformer.token_losses(params["transformer"], outputs, tokens)
         losses = losses.mean(-1).reshape(batch, -1, size)
         later = jax.lax.collapse(losses[:, 1:, c.kept_frames :], 1)
         return jnp.concatenate([losses[:, 0], later], 1)[:, 1:length]
@@ -227,29 +190,6 @@ class Iris:
     ) -> Array:
         return self._frames(params, self._tokens(params, frames))
 
-    @functools.cached_property
-    def _parts(self) -> Parts:
-        c, codes = self.config.transformer, self.config.tokenizer.codes
-        body = Transformer(
-            layers=c.layers,
-            heads=c.heads,
-            hidden=4 * c.width,
-            positions=_BLOCK * c.context,
-            dropout=c.dropout,
-            pre_norm=True,
-            style=_STYLE,
-            position_init=_INIT,
-        )
-        parts = {
-            "token_table": (Linear(c.width, _INIT), codes),
-            "action_table": (Linear(c.width, _INIT), self.num_actions),
-            "body": (body, (1, 1, c.width)),
-            "token": (_Head(codes), c.width),
-            "reward": (_Head(3), c.width),
-            "end": (_Head(2), c.width),
-        }
-        return Parts(parts, self.compute)
-
     def _tokens(self, params: Params, frames: Array) -> Array:
         return self.tokenizer.tokens(params["tokenizer"], frames)
 
@@ -257,40 +197,10 @@ class Iris:
         images = self.tokenizer.images(params["tokenizer"], tokens)
         return (images.astype(jnp.float32) + 1) / 2
 
-    def _embed_tokens(self, weights: Params, tokens: Array) -> Array:
-        one_hot = jax.nn.one_hot(tokens, self.config.tokenizer.codes)
-        return self._parts.apply(weights, "token_table", one_hot)
-
-    def _embed(
-        self, weights: Params, tokens: Int[Array, "B T K"], actions: Int[Array, "B T"]
-    ) -> Float[Array, "B T*(K+1) D"]:
-        action = as_vectors(actions[:, :, None], self.num_actions)
-        action = self._parts.apply(weights, "action_table", action)
-        blocks = jnp.concatenate([self._embed_tokens(weights, tokens), action], 2)
-        return jax.lax.collapse(blocks, 1, 3)
-
-    def _read(
-        self,
-        weights: Params,
-        tokens: Array,
-        actions: Array,
-        key: PRNGKeyArray | None = None,
-    ) -> tuple[Array, Cache]:
-        inputs = self._embed(weights, tokens, actions)
-        return self._parts.apply(weights, "body", inputs, key=key)
-
     def _fill(self, weights: Params, context: Recent) -> Cache:
         actions = pad_time(context.actions, 0, 1)
-        inputs = self._embed(weights, context.tokens, actions)[:, :-2]
-        return self._parts.apply(weights, "body", inputs)[1]
-
-    def _token_losses(
-        self, weights: Params, outputs: Float[Array, "B T 17 D"], tokens: Array
-    ) -> Float[Array, "B T 16"]:
-        """Nothing predicts a window's very first token, so its entry means nothing."""
-        after_action = jnp.pad(outputs[:, :-1, -1:], ((0, 0), (1, 0), (0, 0), (0, 0)))
-        before = jnp.concatenate([after_action, outputs[:, :, :-2]], 2)
-        return _cross_entropy(self._parts.apply(weights, "token", before), tokens)
+        inputs = self.transformer.embed(weights, context.tokens, actions)[:, :-2]
+        return self.transformer.apply(weights, "body", inputs)[1]
 
     def _draw_frame(
         self, weights: Params, output: Array, cache: Cache, noise: Array
@@ -302,13 +212,13 @@ class Iris:
         """
 
         def draw(output: Array, noise: Array) -> tuple[Array, Array]:
-            logits = self._parts.apply(weights, "token", output)
+            logits = self.transformer.apply(weights, "token", output)
             entropy = categorical.entropy(jax.nn.log_softmax(logits))
             return jnp.argmax(logits + noise, -1), entropy
 
         def one_token(carry: tuple[Array, Cache], noise: Array) -> tuple[Any, Any]:
-            inputs = self._embed_tokens(weights, carry[0][:, None])
-            outputs, cache = self._parts.apply(weights, "body", inputs, carry[1])
+            inputs = self.transformer.embed_tokens(weights, carry[0][:, None])
+            outputs, cache = self.transformer.apply(weights, "body", inputs, carry[1])
             token, entropy = draw(outputs[:, 0], noise)
             return (token, cache), (token, entropy)
 
@@ -328,21 +238,6 @@ class Iris:
         return tokens, first_entropy + entropies.sum(0), cache.extended(added)
 
 
-class _Head(nn.Module):
-    outputs: int
-
-    @nn.compact
-    def __call__(self, x: Array) -> Array:
-        width = x.shape[-1]
-        x = _STYLE.output_layer(width, width, wide=False, name="hidden")(x)
-        return _STYLE.output_layer(width, self.outputs, name="out")(jax.nn.relu(x))
-
-
 def _last(steps: Recent, frames: int) -> Recent:
     start = steps.tokens.shape[1] - frames
     return Recent(steps.tokens[:, start:], steps.actions[:, start:])
-
-
-def _cross_entropy(logits: Array, labels: Array) -> Array:
-    chosen = jax.nn.one_hot(labels, logits.shape[-1])
-    return jax.nn.logsumexp(logits, -1) - (chosen * logits).sum(-1)

@@ -20,27 +20,17 @@ from wmaudit.errors import UserError
 from wmaudit.models import pixels
 from wmaudit.models.actions import as_vectors, pad_time
 from wmaudit.models.dynamics import Actions, Frames, Prediction
+from wmaudit.models.latent import SMALLEST_SIDE, Latent, LatentModel, Logits
 from wmaudit.models.storm import networks
-from wmaudit.nets import categorical, two_hot
-from wmaudit.nets.compute import Compute, Params
+from wmaudit.nets import two_hot
+from wmaudit.nets.compute import Params
 from wmaudit.nets.layers import TORCH_STYLE as STYLE
 from wmaudit.nets.layers import Head
 from wmaudit.nets.parts import Parts
 from wmaudit.nets.transformer import Cache, Transformer
 
-_NORMALISED = (
-    "encoder",
-    "decoder",
-)  # Their BatchNorm averages are `params["running"]`.
-
-
-class Latent(NamedTuple):
-    h: Float[Array, "*N D"]
-    z: Float[Array, "*N Z"]  # One-hot variables, side by side.
-
-    @property
-    def features(self) -> Array:
-        return jnp.concatenate([self.h.astype(self.z.dtype), self.z], -1)
+# Their BatchNorm averages are `params["running"]`.
+_NORMALISED = ("encoder", "decoder")
 
 
 class State(NamedTuple):
@@ -58,11 +48,10 @@ class Fitted(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Storm:
+class Storm(LatentModel):
+    style = STYLE
+
     config: StormConfig
-    num_actions: int
-    frame_size: int
-    compute: Compute
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -74,15 +63,14 @@ class Storm:
     def init(self, key: PRNGKeyArray) -> Params:
         variables = self._parts.variables(key)
         running = {name: variables[name]["batch_stats"] for name in _NORMALISED}
-        return {name: v["params"] for name, v in variables.items()} | {
-            "running": running
-        }
+        params = {name: each["params"] for name, each in variables.items()}
+        return params | {"running": running}
 
     def loss(
         self, params: Params, batch: Steps, key: PRNGKeyArray
     ) -> tuple[Array, Fitted, dict[str, Array]]:
         """The loss of `[T, B]` rows, their hidden states, and its terms."""
-        c, keys, stop = self.config, jax.random.split(key), jax.lax.stop_gradient
+        keys = jax.random.split(key)
         rows = jax.tree.map(lambda x: x.swapaxes(0, 1), batch)
         embedding, encoder = self._convolve(params, "encoder", rows.frame / 255, True)
         posterior = self._logits(params, "posterior", embedding)
@@ -91,40 +79,30 @@ class Storm:
         earliest = self.earliest(rows.first)
         h, _ = self.read(params, z, rows.action, None, earliest, keys[1])
         steady, _ = self.read(params, z, rows.action, None, earliest)
-        log_q = categorical.log_probs(posterior[:, 1:], c.uniform_mix)
-        log_p = categorical.log_probs(self.prior(params, h[:, :-1]), c.uniform_mix)
-
-        def floored(kl: Array) -> Array:
-            return jnp.maximum(kl.mean() if c.floor_mean_kl else kl, c.free_nats)
-
         reward = self._parts.apply(params, "reward", h)
         end = self._parts.apply(params, "end", h)[..., 0]
         terms = {
             "image": pixels.squared_error(decoded, rows.frame),
             "reward": two_hot.loss(reward, rows.reward),
             "end": optax.sigmoid_binary_cross_entropy(end, rows.terminal),
-            "dynamics": floored(categorical.kl(stop(log_q), log_p)),
-            "representation": floored(categorical.kl(log_q, stop(log_p))),
         }
-        means = {name: term.mean() for name, term in terms.items()}
-        total = means["image"] + means["reward"] + means["end"]
-        total += c.dynamics_weight * means["dynamics"]
-        total += c.representation_weight * means["representation"]
+        total, metrics = self._total(
+            terms,
+            posterior[:, 1:],
+            self.prior(params, h[:, :-1]),
+            self.config.floor_mean_kl,
+        )
         running = {"encoder": encoder, "decoder": decoder}
         fitted = Fitted(h.swapaxes(0, 1), steady.swapaxes(0, 1), running)
-        return total, fitted, {f"loss/{name}": mean for name, mean in means.items()}
+        return total, fitted, metrics
 
-    def posterior(self, params: Params, frames: Array) -> Array:
-        """The logits of z, from the frame alone."""
+    def posterior(self, params: Params, frames: Array) -> Logits:
+        """From the frame alone."""
         embedding, _ = self._convolve(params, "encoder", frames / 255)
         return self._logits(params, "posterior", embedding)
 
-    def prior(self, params: Params, h: Array) -> Array:
+    def prior(self, params: Params, h: Array) -> Logits:
         return self._logits(params, "prior", h)
-
-    def sample(self, logits: Array, noise: Array) -> Array:
-        z = categorical.sample(logits, noise, self.config.uniform_mix)
-        return jax.lax.collapse(z, -2).astype(self.compute.dtype)
 
     def earliest(self, first: Bool[Array, "B T"]) -> Int[Array, "B T"] | None:
         """Where each position's game opens, if attention must stop there."""
@@ -154,7 +132,7 @@ class Storm:
         z = self.sample(self.posterior(params, context.frame), noise[:, :-1])
         earliest = self.earliest(context.first)
         h, cache = self.read(params, z, context.action, None, earliest)
-        latent = self._guess(params, h[:, -1], noise[:, -1])
+        latent = self.guess(params, h[:, -1], noise[:, -1])
         return State(latent, cache, None if earliest is None else earliest[:, -1:])
 
     def encode(
@@ -171,15 +149,10 @@ class Storm:
         self._check_fits(slots)
         return state._replace(cache=Cache.full(state.cache.layers).resized(slots))
 
-    def noise(self, key: PRNGKeyArray, horizon: int, batch: int) -> Array:
-        c = self.config
-        shape = (horizon, batch, c.variables, c.classes)
-        return categorical.noise(key, shape, c.uniform_mix)
-
     def step(self, params: Params, state: State, action: Array, noise: Array) -> State:
         z, action = state.latent.z[:, None], action[:, None]
         h, cache = self.read(params, z, action, state.cache, state.earliest)
-        return State(self._guess(params, h[:, 0], noise), cache, state.earliest)
+        return State(self.guess(params, h[:, 0], noise), cache, state.earliest)
 
     def latent(self, state: State) -> Latent:
         return state.latent
@@ -193,10 +166,6 @@ class Storm:
             ended=self._parts.apply(params, "end", latent.h)[..., 0] > 0,
         )
 
-    def prior_entropy(self, params: Params, latent: Latent) -> Array:
-        logits, mix = self.prior(params, latent.h), self.config.uniform_mix
-        return categorical.entropy(categorical.log_probs(logits, mix)).sum(-1)
-
     def nll(
         self, params: Params, frames: Frames, actions: Actions, key: PRNGKeyArray
     ) -> Array:
@@ -204,7 +173,7 @@ class Storm:
         key, prior_key = jax.random.split(key)
         _, z = self._observe(params, frames[:, :-1], key)
         h, _ = self.read(params, z, actions)
-        guess = self._guess(params, h, self.noise(prior_key, *h.shape[:2]))
+        guess = self.guess(params, h, self.noise(prior_key, *h.shape[:2]))
         return pixels.gaussian_nll(self.decode(params, guess), frames[:, 1:])
 
     def latent_loss(
@@ -212,11 +181,7 @@ class Storm:
     ) -> Array:
         posterior, z = self._observe(params, frames, key)
         h, _ = self.read(params, z[:, :-1], actions)
-        mix = self.config.uniform_mix
-        return categorical.kl(
-            categorical.log_probs(posterior[:, 1:], mix),
-            categorical.log_probs(self.prior(params, h), mix),
-        )
+        return self._kl(posterior[:, 1:], self.prior(params, h))
 
     def reconstruct(
         self, params: Params, frames: Frames, actions: Actions, key: PRNGKeyArray
@@ -225,17 +190,14 @@ class Storm:
         return self._convolve(params, "decoder", z)[0]
 
     def head(self, outputs: int, starts_at_zero: bool = False) -> Head:
-        c = self.config
-        zero = starts_at_zero and c.zero_outputs
-        return Head(outputs, c.width, c.head_layers, STYLE, zero)
+        return super().head(outputs, starts_at_zero and self.config.zero_outputs)
 
     @functools.cached_property
     def _parts(self) -> Parts:
         c, side = self.config, self.frame_size
         h, z = c.state_size, c.variables * c.classes
-        halvings = (side // networks.SMALLEST_SIDE).bit_length() - 1
-        channels = tuple(c.channels * 2**index for index in range(halvings))
-        embedding = networks.SMALLEST_SIDE**2 * channels[-1]
+        channels = self._channels
+        embedding = SMALLEST_SIDE**2 * channels[-1]
         transformer = Transformer(
             layers=c.layers,
             heads=c.heads,
@@ -272,7 +234,7 @@ class Storm:
         output, moved = self.compute.convolutional(network)(variables, x)
         return output, moved["batch_stats"]
 
-    def _logits(self, params: Params, name: str, x: Array) -> Array:
+    def _logits(self, params: Params, name: str, x: Array) -> Logits:
         c, logits = self.config, self._parts.apply(params, name, x)
         return logits.reshape(*x.shape[:-1], c.variables, c.classes)
 
@@ -281,9 +243,6 @@ class Storm:
     ) -> tuple[Array, Array]:
         posterior = self.posterior(params, frames)
         return posterior, self.sample(posterior, self.noise(key, *frames.shape[:2]))
-
-    def _guess(self, params: Params, h: Array, noise: Array) -> Latent:
-        return Latent(h, self.sample(self.prior(params, h), noise))
 
     def _check_fits(self, positions: int) -> None:
         if positions > self.config.positions:

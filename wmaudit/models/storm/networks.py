@@ -5,11 +5,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from wmaudit.models.latent import SMALLEST_SIDE
 from wmaudit.nets.convolution import Doubling, Halving, add_colour
 from wmaudit.nets.layers import TORCH_STYLE as STYLE
 from wmaudit.nets.layers import Linear, Norm, fan_in_uniform
-
-SMALLEST_SIDE = 4
 
 
 def _norm_and_activate(x: Array, training: bool, name: str) -> Array:

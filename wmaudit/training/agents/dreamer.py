@@ -10,7 +10,8 @@ from jaxtyping import Array, PRNGKeyArray
 from wmaudit.config.dreamer import DreamerRun
 from wmaudit.data.replay import sample_windows
 from wmaudit.data.steps import Steps
-from wmaudit.models.dreamer.model import Dreamer, State
+from wmaudit.models.dreamer.model import Dreamer
+from wmaudit.models.latent import Latent
 from wmaudit.nets.compute import Params
 from wmaudit.training.agent import Learner, Metrics, Phase, Seen
 from wmaudit.training.agents.latent import LatentAgent
@@ -33,17 +34,17 @@ class DreamerAgent(LatentAgent):
             ),
         )
 
-    def init_memory(self, batch: int) -> State:
+    def init_memory(self, batch: int) -> Latent:
         return jax.tree.map(lambda x: x.astype(jnp.float32), self.model.blank(batch))
 
     def act(
         self,
         params: Params,
-        memory: State,
+        memory: Latent,
         seen: Seen,
         key: PRNGKeyArray,
         evaluating: bool,
-    ) -> tuple[State, Array]:
+    ) -> tuple[Latent, Array]:
         params, keys = self.model.compute.cast(params), jax.random.split(key)
         states, _ = self.model.observe(
             params["world_model"],

@@ -11,7 +11,8 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt8
 from wmaudit.config.storm import StormRun
 from wmaudit.data.replay import sample_windows
 from wmaudit.data.steps import Steps
-from wmaudit.models.storm.model import Fitted, Latent, Storm
+from wmaudit.models.latent import Latent
+from wmaudit.models.storm.model import Fitted, Storm
 from wmaudit.nets.compute import Params
 from wmaudit.training.agent import Learner, Metrics, Phase, Seen
 from wmaudit.training.agents.latent import LatentAgent
@@ -84,10 +85,7 @@ class StormAgent(LatentAgent):
         h = jnp.where(past[:, None] > 0, hidden[jnp.arange(batch), past - 1], 0)
         now, informed = z[:, -1], jnp.ones(batch, bool)
         if not self.config.model.see_current_frame:
-            now, informed = (
-                model.sample(model.prior(weights, h), noise[:, -1]),
-                past > 0,
-            )
+            now, informed = model.guess(weights, h, noise[:, -1]).z, past > 0
         noise = self.actor_critic.action_noise(keys[1], batch)
         chosen = self.actor_critic.choose(params, Latent(h, now).features, noise)
         return memory, jnp.where(informed, chosen, noise.argmax(-1))
