@@ -54,7 +54,7 @@ def score(
     }
 
 
-def _reconstruction(model: Any, batch: Batch, draws: int) -> list[Any]:
+def _reconstruction(model: Any, batch: Batch, draws: int) -> Any:
     """Eq. 1: LPIPS of the rollout under the true actions."""
     truth = lpips.embed(batch.frames[:, CONTEXT:])
     return [
@@ -63,31 +63,27 @@ def _reconstruction(model: Any, batch: Batch, draws: int) -> list[Any]:
     ]
 
 
-def _loss(model: Any, batch: Batch, draws: int) -> list[Any]:
+def _loss(model: Any, batch: Batch, draws: int) -> Any:
     """Eq. 2: the loss of predicting each frame from those before it."""
-    return [
-        model.nll(batch.frames, batch.actions, batch.seeds(draw))
-        for draw in range(draws)
-    ]
+    return _each_draw(model, model.nll, batch, draws)
 
 
-def _latent(model: Any, batch: Batch, draws: int) -> list[Any]:
+def _latent(model: Any, batch: Batch, draws: int) -> Any:
     """As Eq. 2, with no decoder."""
-    return [
-        model.latent_loss(batch.frames, batch.actions, batch.seeds(draw))
-        for draw in range(draws)
-    ]
+    return _each_draw(model, model.latent_loss, batch, draws)
 
 
-def _encode_decode(model: Any, batch: Batch, draws: int) -> list[Any]:
+def _encode_decode(model: Any, batch: Batch, draws: int) -> Any:
     """Squared error per pixel of frames that the model is shown: no prediction."""
-    return [
-        _squared_error(
-            model.reconstruct(batch.frames, batch.actions, batch.seeds(draw)),
-            batch.frames,
-        )
-        for draw in range(draws)
-    ]
+    decoded = _each_draw(model, model.reconstruct, batch, draws)
+    return [_squared_error(each, batch.frames) for each in decoded]
+
+
+def _each_draw(model: Any, method: Callable[..., Any], batch: Batch, draws: int) -> Any:
+    seeds = np.stack([batch.seeds(draw) for draw in range(draws)])
+    if getattr(model, "takes_draws", False):
+        return method(batch.frames, batch.actions, seeds)
+    return [method(batch.frames, batch.actions, each) for each in seeds]
 
 
 @jax.jit
@@ -96,8 +92,8 @@ def _squared_error(decoded: jax.Array, frames: jax.Array) -> jax.Array:
     return jnp.square(error).mean((-3, -2, -1))
 
 
-# Each returns one `[B, steps]` array per draw, whose last HORIZON steps are the future.
-STEP_LOSSES: dict[str, Callable[[Any, Batch, int], list[Any]]] = {
+# Each returns `[draws, B, steps]` losses, whose last HORIZON steps are the future.
+STEP_LOSSES: dict[str, Callable[[Any, Batch, int], Any]] = {
     "reconstruction": _reconstruction,
     "loss": _loss,
     "latent": _latent,

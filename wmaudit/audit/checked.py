@@ -46,6 +46,7 @@ class CheckedModel:
         self.action_range = _action_range(model, self.num_actions)
         notes = getattr(model, "notes", None) or ()
         self.notes = (notes,) if isinstance(notes, str) else tuple(map(str, notes))
+        self.takes_draws = getattr(model, "takes_draws", False) is True
         if _has(model, "nll"):
             self.nll = self._loss_method("nll")
         if _has(model, "latent_loss"):
@@ -66,12 +67,14 @@ class CheckedModel:
 
     def _reconstruct(self, frames: Any, actions: Any, seed: Any) -> Any:
         result = self._call("reconstruct", *_copies(frames, actions, seed))
-        return _frames("reconstruct", result, frames.shape)
+        return _frames("reconstruct", result, np.shape(seed) + frames.shape[1:])
 
     def _loss_method(self, name: str) -> Callable[[Any, Any, Any], Any]:
         def method(frames: Any, actions: Any, seed: Any) -> Any:
             result = self._call(name, *_copies(frames, actions, seed))
-            return _finite(name, result, actions.shape[:2], "[B, T-1]")
+            return _finite(
+                name, result, (*np.shape(seed), actions.shape[1]), "[B, T-1]"
+            )
 
         return method
 

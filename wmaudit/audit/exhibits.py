@@ -36,7 +36,12 @@ def filmstrips(
         for method in ("lira", "reference", "blind", None)
         if (column := _ROLLOUT._replace(calibration=method)) in scores
     )
-    members = [row for row in np.argsort(exposure) if windows[row].info.member]
+    members = [
+        row
+        for side in _sides(windows, exposure)
+        for row in side
+        if windows[row].info.member
+    ]
     rows = typical + members[:_MOST_EXPOSED]
     chosen = [windows[row] for row in rows]
     truths = [window.clip.frames[CONTEXT:] for window in chosen]

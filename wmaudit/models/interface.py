@@ -12,6 +12,9 @@ Three more methods are optional:
 - `reconstruct(frames, actions, seed)`: encode, then decode, with no prediction; floats
   in [0, 1], `[B, T, height, width, 3]`.
 
+If `takes_draws` is true, these three may be given seeds `[draws, B]`, and then return a
+leading axis of draws. Such a model need encode the frames only once.
+
 A model of continuous actions has `action_range`, a pair of arrays `[num_actions]` with
 each number's least and greatest value. Its actions are floats `[B, T, num_actions]`.
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array
 
 from wmaudit.data.recordings import ActionRange
@@ -15,6 +16,8 @@ from wmaudit.nets.compute import Params
 
 class WindowedModel:
     """A `WorldModel`. Each window is a batch of one under `vmap`, with its own key."""
+
+    takes_draws = True
 
     def __init__(
         self, model: Dynamics, params: Params, action_range: ActionRange | None = None
@@ -34,19 +37,41 @@ class WindowedModel:
         return self._each(_decode, states)
 
     def nll(self, frames: Any, actions: Any, seed: Any) -> Array:
-        return self._each(_nll, frames, self._scaled(actions), seed)
+        return self._scored(_nll, frames, actions, seed)
 
     def latent_loss(self, frames: Any, actions: Any, seed: Any) -> Array:
-        return self._each(_latent_loss, frames, self._scaled(actions), seed)
+        return self._scored(_latent_loss, frames, actions, seed)
 
     def reconstruct(self, frames: Any, actions: Any, seed: Any) -> Array:
-        return self._each(_reconstruct, frames, self._scaled(actions), seed)
+        return self._scored(_reconstruct, frames, actions, seed)
 
     def _scaled(self, actions: Any) -> Any:
         return self.action_range.scaled(actions) if self.action_range else actions
 
     def _each(self, function: Callable[..., Any], *windows: Any) -> Any:
         return _over_windows(function, self._model, self._params, *windows)
+
+    def _scored(
+        self, function: Callable[..., Any], frames: Any, actions: Any, seed: Any
+    ) -> Array:
+        over = _over_draws if np.ndim(seed) == 2 else _over_windows
+        return over(
+            function, self._model, self._params, frames, self._scaled(actions), seed
+        )
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _over_draws(
+    function: Callable[..., Any],
+    model: Dynamics,
+    params: Params,
+    frames: Array,
+    actions: Array,
+    seeds: Array,
+) -> Array:
+    """Under `vmap`, whatever does not depend on the seed is computed once."""
+    draw = functools.partial(_over_windows, function, model, params, frames, actions)
+    return jax.vmap(draw)(seeds)
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
