@@ -63,7 +63,8 @@ def test_search_is_brute_force(kind):
         np.testing.assert_allclose(there[..., 0], expected.min(-1), atol=3e-6)
 
 
-def test_search_does_not_depend_on_its_sizes():
+def test_search_does_not_depend_on_its_sizes(monkeypatch):
+    monkeypatch.setattr("wmaudit.audit.nearest._KEPT_BYTES", 1)
     rng = np.random.default_rng(2)
     clips = [toys.clip(rng, length) for length in LENGTHS]
     rollouts = rollouts_for(clips, rng)

@@ -24,6 +24,7 @@ from wmaudit.audit.sizes import Sizes
 
 _COLUMNS = np.arange(len(HORIZONS))
 _ROUNDING = 2e-6  # A bound must exceed the best distance by this to rule a tile out.
+_KEPT_BYTES = 2**29  # Of sketches. Any more are made again for each group.
 
 
 class Nearest(NamedTuple):
@@ -72,10 +73,12 @@ class Search:
         for offset in self._offsets:
             positions = offset + np.arange(self._chunk_frames)
             chunk = lpips.embed(self._bank.frames(positions))
-            if offset not in self._sketches:
-                self._sketches[offset] = sketch.sketch(self._subspace, chunk, layout)
+            if (short := self._sketches.get(offset)) is None:
+                short = sketch.sketch(self._subspace, chunk, layout)
+                if len(self._sketches) * short.nbytes < _KEPT_BYTES:
+                    self._sketches[offset] = short
             room = self._bank.room(positions[: 1 - HORIZON])
-            bounds = _bounds(queries.sketch, self._sketches[offset], room, self._tiles)
+            bounds = _bounds(queries.sketch, short, room, self._tiles)
             # One chunk in flight: queued ones would each hold their embeddings.
             jax.block_until_ready(best)
             best = _improve(

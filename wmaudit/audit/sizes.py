@@ -13,7 +13,7 @@ _ATARI = (64, 64, 3)
 class Sizes:
     """Hashable, so it can be static under jit. Defaults suit a CPU and Atari frames."""
 
-    batch: int = 8  # Windows in one call of the model.
+    batch: int = 4  # Windows in one call of the model.
     group: int = 432  # Rollouts whose embeddings are held for one pass over the bank.
     tile: int = 64  # Bank sequences that are ruled out, or compared, together.
     tiles: int = 16  # In one embedded chunk of the bank.

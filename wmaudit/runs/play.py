@@ -1,7 +1,10 @@
 """`replay/`: every step played, in compressed chunks, and the membership ledger."""
 
 import dataclasses
+import itertools
 import json
+import math
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +14,8 @@ from wmaudit import files
 from wmaudit.data.ledger import BLOCK_STEPS, Ledger
 from wmaudit.data.steps import Steps, blank
 from wmaudit.runs.folder import Run
+
+_MOST_IN_MEMORY = 2**31  # Bytes of frames: 174,762 steps of Atari.
 
 
 def save_play(run: Path, start: int, rows: Steps) -> None:
@@ -38,12 +43,26 @@ def load_play(run: Run) -> tuple[Steps, Ledger]:
     ledger, played = load_ledger(run), run.progress().played
     if run.config.converted:  # It keeps a sample of its play.
         played = len(ledger.withheld) * BLOCK_STEPS
-    steps = blank(played, run.config.protocol.frame_size)
+    side = run.config.protocol.frame_size
+    shape = (played, side, side, 3)
+    if math.prod(shape) <= _MOST_IN_MEMORY:
+        steps = blank(played, side)
+    else:
+        steps = blank(played, 0)._replace(frame=_on_disk(shape))
     for start, rows in _chunks(run.path, played):
         with files.reading(_chunk(run.path, start)):
             for column, part in zip(steps, rows, strict=True):
                 column[start : start + len(rows.first)] = part
     return steps, ledger
+
+
+def _on_disk(shape: tuple[int, ...]) -> np.ndarray:
+    """Bytes in a temporary file, which the system pages in and out as it needs to."""
+    with files.writing(Path(tempfile.gettempdir())), tempfile.TemporaryFile() as file:
+        # Written out, since a full disk would kill the process that fills a hole.
+        file.writelines(itertools.repeat(bytes(math.prod(shape[1:])), shape[0]))
+        file.flush()
+        return np.asarray(np.memmap(file, np.uint8, "r+", shape=shape))
 
 
 def _chunk(run: Path, start: int) -> Path:
