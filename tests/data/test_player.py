@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 
-from wmaudit.config.presets import make_config
 from wmaudit.config.protocol import ProtocolConfig
 from wmaudit.data.game import Outcome
-from wmaudit.data.player import Player, random_play
+from wmaudit.data.player import Player
 from wmaudit.data.seeds import Stream
 from wmaudit.errors import UserError
 
@@ -88,11 +87,3 @@ def test_a_game_that_replays_differently_is_refused():
     player = Player(Counter(), ProtocolConfig(), 0, Stream.TRAINING_GAME)
     with pytest.raises(UserError, match="does not replay"):
         player.restore(player.snapshot() | {"actions": [1]})
-
-
-def test_random_play_gives_single_episodes_that_differ():
-    episodes = random_play(make_config({"game": "breakout"}), 1, 3, 5000)
-    assert len({episode.action.tobytes() for episode in episodes}) == 3
-    for episode in episodes:
-        assert np.flatnonzero(episode.first).tolist() == [0]
-        assert episode.terminal[-1]

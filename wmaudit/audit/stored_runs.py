@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wmaudit.audit.protocols import blocks, paper, recorded
 from wmaudit.audit.samples import Sample
-from wmaudit.data.player import random_play
+from wmaudit.data.random_play import random_play
 from wmaudit.errors import UserError
 from wmaudit.models.interface import WorldModel
 from wmaudit.models.stored import load_model

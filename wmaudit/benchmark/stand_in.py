@@ -1,13 +1,12 @@
 """A run that is nearly at its end without having trained: random play, initial weights."""
 
-import functools
 from pathlib import Path
 
-import loky
 import numpy as np
 
+from wmaudit.config.presets import run_name
 from wmaudit.config.run import RunConfig
-from wmaudit.data.player import random_play
+from wmaudit.data.random_play import random_play
 from wmaudit.data.steps import Steps
 from wmaudit.runs import play
 from wmaudit.runs.checkpoints import save_checkpoint
@@ -18,12 +17,12 @@ from wmaudit.training.programs import initial_state
 from wmaudit.training.trainee import checkpoint_parts, ledger_of
 
 STEPS_LEFT = 200
-_LONGEST_GAME = 2000
+_LONGEST_GAME = 1000
 
 
 def stand_in(folder: Path, config: RunConfig, agent: Agent) -> Run:
     """All the stand-ins under `folder` share one recording."""
-    steps, path = config.steps - STEPS_LEFT, folder / f"{config.agent}-{config.seed}"
+    steps, path = config.steps - STEPS_LEFT, folder / run_name(config)
     if (path / "checkpoints").exists():
         return open_run(path)
     recording = folder / f"play-{config.protocol.frame_size}-{steps}"
@@ -41,10 +40,8 @@ def stand_in(folder: Path, config: RunConfig, agent: Agent) -> Run:
 
 
 def _random_rows(config: RunConfig, steps: int) -> Steps:
-    game = functools.partial(random_play, config, episodes=1, max_steps=_LONGEST_GAME)
     episodes: list[Steps] = []
-    with loky.ProcessPoolExecutor() as pool:
-        while sum(len(episode.first) for episode in episodes) < steps:
-            seeds = range(len(episodes), len(episodes) + loky.cpu_count())
-            episodes += [episode for (episode,) in pool.map(game, seeds)]
+    while (missing := steps - sum(len(episode.first) for episode in episodes)) > 0:
+        count = -(-missing // _LONGEST_GAME)
+        episodes += random_play(config, len(episodes), count, _LONGEST_GAME)
     return Steps(*map(np.concatenate, zip(*episodes, strict=True))).select(slice(steps))

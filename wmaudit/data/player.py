@@ -14,7 +14,7 @@ from wmaudit.data.atari import Atari
 from wmaudit.data.environment import Environment
 from wmaudit.data.game import Frame, Game
 from wmaudit.data.seeds import Stream, generator
-from wmaudit.data.steps import Steps, stack
+from wmaudit.data.steps import Steps
 from wmaudit.errors import UserError
 
 GameFactory = Callable[[RunConfig, ProtocolConfig], Game]
@@ -147,18 +147,3 @@ class Player:
         score = self._score
         self._begin(self._index + 1)
         return score
-
-
-def random_play(
-    config: RunConfig, seed: int, episodes: int, max_steps: int
-) -> list[Steps]:
-    """The first episode of each of several uniformly random games, cut at `max_steps`."""
-    game, played = open_game(config, config.protocol), []
-    for index in range(episodes):
-        player = Player(game, config.protocol, seed, Stream.RANDOM_PLAY, index)
-        rng = generator(seed, Stream.RANDOM_ACTIONS, index)
-        rows: list[Steps] = []
-        while len(rows) < max_steps and not (rows and player.first):
-            rows.append(player.step(int(rng.integers(game.num_actions)))[0])
-        played.append(stack(rows))
-    return played
