@@ -9,6 +9,7 @@ from typing import Any
 import platformdirs
 from absl import app, flags, logging
 
+from experiments.allocator import keep_freed_memory
 from wmaudit.errors import UserError
 from wmaudit.runs.folder import Run, newest_run, open_run
 
@@ -34,6 +35,7 @@ def run(main: Callable[[], None]) -> None:
             print("Interrupted.", file=sys.stderr)
             sys.exit(130)
 
+    keep_freed_memory()
     os.environ.setdefault(
         "JAX_COMPILATION_CACHE_DIR",
         str(platformdirs.user_cache_path("wmaudit") / "jax"),

@@ -17,7 +17,6 @@ from typing import TYPE_CHECKING
 from absl import flags
 
 from experiments import cli
-from experiments.allocator import keep_freed_memory
 from experiments.config_flags import define_config_flags, parse_seeds
 from experiments.device_flags import chosen_mesh
 from experiments.recordings_console import describe_recordings, final_loss_aloud
@@ -46,7 +45,6 @@ _SEEDS = flags.DEFINE_list(
 
 def main() -> None:
     configs = _configs()
-    keep_freed_memory()
     mesh = chosen_mesh()
 
     from wmaudit.devices import is_writer, on_writer
