@@ -33,6 +33,9 @@ _PRESET = flags.DEFINE_enum(
     "preset", None, ["full", "demo", "smoke"], "By default full, or demo on a CPU."
 )
 _GAME = flags.DEFINE_string("game", "krull", "The game to play.")
+_STEPS = flags.DEFINE_integer(
+    "steps", None, "The length of the run; by default the preset's.", lower_bound=512
+)
 _SEEDS = flags.DEFINE_integer(
     "together",
     5,
@@ -47,7 +50,7 @@ def main() -> None:
     for flag, known in ((_AGENTS, AGENTS), (_CASES, CASES)):
         if not flag.value or not set(flag.value) <= set(known):
             raise UserError(f"--{flag.name} takes some of {','.join(known)}.")
-    make_config({"game": _GAME.value})
+    make_config({"game": _GAME.value, "steps": _STEPS.value or 1})
     out = Path(_OUT.value).expanduser()
     with tempfile.TemporaryDirectory() as temporary:
         os.environ["JAX_COMPILATION_CACHE_DIR"] = f"{temporary}/cache"
@@ -56,9 +59,11 @@ def main() -> None:
         preset = _PRESET.value or ("demo" if machine["platform"] == "cpu" else "full")
         print(f"{machine['device']}, {machine['cpus']} CPUs, {preset} preset")
         record = {"machine": machine, **provenance(), "preset": preset}
-        record |= {"game": _GAME.value, "figures": {}}
+        record |= {"game": _GAME.value, "steps": _STEPS.value, "figures": {}}
+        record["xla_flags"] = os.environ.get("XLA_FLAGS", "")
         for title, case, *arguments in _plan(preset):
             figures = _in_new_process(case, Path(temporary), *arguments)
+            figures |= _compared(title, figures, record["figures"])
             for name, value in figures.items():
                 print(f"{title:<22} {name:<42} {value:>10,.2f}", flush=True)
             record["figures"][title] = figures
@@ -68,7 +73,9 @@ def main() -> None:
 
 def _plan(preset: str) -> Iterator[tuple[Any, ...]]:
     """A title, a function of `wmaudit.benchmark.cases`, and its arguments."""
-    base = {"game": _GAME.value, "preset": preset}
+    base: dict[str, Any] = {"game": _GAME.value, "preset": preset}
+    if _STEPS.value:
+        base["steps"] = _STEPS.value
     configs = [make_config({**base, "agent": agent}) for agent in _AGENTS.value]
     first, wanted = configs[0], _CASES.value
     if "start" in wanted:
@@ -87,6 +94,20 @@ def _plan(preset: str) -> Iterator[tuple[Any, ...]]:
         yield f"{first.agent}, audit", "auditing", first
 
 
+def _compared(
+    title: str, own: dict[str, float], earlier: dict[str, Any]
+) -> dict[str, float]:
+    """The figures that the targets are set in."""
+    if (step := own.get("whole loop (ms a step)")) is None:
+        return {}
+    if title.endswith(" seeds"):
+        return {"whole loop (ms a step and seed)": step / _SEEDS.value}
+    if with_prior := earlier.get(title.removesuffix(" --nolp")):
+        cost = with_prior["whole loop (ms a step)"] / step - 1
+        return {"cost of the Linear Prior (%)": 100 * cost}
+    return {}
+
+
 def _in_new_process(case: str, *arguments: Any) -> Any:
     import loky
 
@@ -95,8 +116,7 @@ def _in_new_process(case: str, *arguments: Any) -> Any:
 
 
 def _call(case: str, *arguments: Any) -> Any:
-    if case != "auditing":  # As the commands do.
-        keep_freed_memory()
+    keep_freed_memory()  # As the commands do.
 
     from wmaudit.benchmark import cases
 

@@ -7,7 +7,7 @@ import resource
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from wmaudit.config.run import RunConfig
 from wmaudit.data.games import GAMES
 from wmaudit.data.player import open_game
 from wmaudit.devices import choose_mesh
+from wmaudit.errors import UserError
 from wmaudit.runs.folder import Run
 from wmaudit.training.agent import Agent, Phase
 from wmaudit.training.agents.registry import build_agent
@@ -45,53 +46,29 @@ def first_update(folder: Path, config: RunConfig, launched: float) -> Figures:
 def training(folder: Path, config: RunConfig, seeds: int) -> Figures:
     """The last steps of a run, emulator included, and then each phase alone."""
     agent = _agent(config, seeds)
+    for phase in agent.phases:
+        if config.steps <= phase.start + STEPS_LEFT or config.steps % phase.every:
+            raise UserError(
+                f"To time {config.agent}'s {phase.name}, --steps must be a multiple of "
+                f"{phase.every:,} over {phase.start + STEPS_LEFT:,}."
+            )
     runs = [
         stand_in(folder, dataclasses.replace(config, seed=seed), agent)
         for seed in range(seeds)
     ]
     began = time.perf_counter()
     with Loop(agent, runs, open_game, choose_mesh()) as loop:
-
-        def seconds(work: Callable[[], object], times: int = 1) -> float:
-            return _seconds(work, times, lambda: jax.block_until_ready(loop.state))
-
-        figures = {"load and compile (s)": time.perf_counter() - began}
+        jax.block_until_ready(loop.state)
+        figures = {"resume (s)": time.perf_counter() - began}
         for phase in agent.phases:
-            once = phase._replace(repeats=1)
-            figures["load and compile (s)"] += seconds(lambda p=once: loop.update(p))  # type: ignore[misc]
-        stride = max(
-            (phase.every for phase in agent.phases if phase.every < STEPS_LEFT / 4),
-            default=1,
-        )
-        seconds(loop.advance, stride)
-        rounds = int(_SECONDS / seconds(loop.advance, stride) / stride)
-        step = seconds(
-            loop.advance, stride * np.clip(rounds, 1, STEPS_LEFT // stride - 3)
-        )
-        hours = step * config.steps / 3600
-        in_epochs = [phase for phase in agent.phases if phase.every > stride]
-        figures["play (ms a step)" if in_epochs else "whole loop (ms a step)"] = (
-            1e3 * step
-        )
-        for phase in agent.phases:
-            update, prepare = _phase_seconds(
-                phase, lambda p: seconds(lambda: loop.update(p))
-            )
-            figures[f"{phase.name} (ms)"] = 1e3 * update
-            if phase.prepare:
-                figures[f"{phase.name}, coding a full replay (s)"] = prepare
-            if phase in in_epochs:
-                due = np.arange(
-                    phase.start, config.steps + config.idle_steps, phase.every
-                )
-                filled = np.minimum(due / config.steps, 1)
-                hours += (phase.repeats * update + filled * prepare).sum() / 3600
-        figures["whole run, projected (h)"] = hours
+            _update_seconds(loop, phase, 1)
+        figures["resume and compile (s)"] = time.perf_counter() - began
+        figures |= _steady_figures(loop, agent.phases, config)
         # Into a spare folder, so that the stand-ins stay as they are.
         for trainee in loop.trainees:
             spare = Path(tempfile.mkdtemp(dir=folder))
             trainee.run = dataclasses.replace(trainee.run, path=spare)
-        figures["save (s)"] = seconds(loop.save)
+        figures["save (s)"] = _seconds(loop.save)
     return figures | _memory()
 
 
@@ -132,27 +109,56 @@ def _alone(folder: Path, config: RunConfig) -> Run:
     return stand_in(folder, config, _agent(config, 1))
 
 
-def _seconds(
-    work: Callable[[], object],
-    times: int = 1,
-    wait: Callable[[], object] = lambda: None,
-) -> float:
-    wait()
+def _steady_figures(loop: Loop, phases: Sequence[Phase], config: RunConfig) -> Figures:
+    """Phases that come too seldom for the steps that are left are projected."""
+    in_epochs = [phase for phase in phases if phase.every >= STEPS_LEFT / 4]
+    stride = max((p.every for p in phases if p not in in_epochs), default=1)
+
+    def step_seconds(strides: int) -> float:
+        return _loop_seconds(loop, loop.advance, strides * stride)
+
+    step_seconds(1)
+    strides = int(_SECONDS / step_seconds(1) / stride)
+    step = step_seconds(max(1, min(strides, STEPS_LEFT // stride - 3)))
+    figures = {
+        "play (ms a step)" if in_epochs else "whole loop (ms a step)": 1e3 * step
+    }
+    total = step * config.steps
+    for phase in phases:
+        once = _update_seconds(loop, phase, 1)
+        more = max(20 if phase.prepare else 1, int(_SECONDS / once))
+        update = (_update_seconds(loop, phase, 1 + more) - once) / more
+        figures[f"{phase.name} (ms)"] = 1e3 * update
+        prepare = once - update if phase.prepare else 0
+        if phase.prepare:
+            figures[f"{phase.name}, coding a full replay (s)"] = prepare
+        if phase in in_epochs:
+            due = np.arange(phase.start, config.steps + config.idle_steps, phase.every)
+            filled = np.minimum(due / config.steps, 1)
+            total += (phase.repeats * update + filled * prepare).sum()
+    return figures | {"whole run, projected (h)": float(total / 3600)}
+
+
+def _update_seconds(loop: Loop, phase: Phase, repeats: int) -> float:
+    return _loop_seconds(loop, lambda: loop.update(phase._replace(repeats=repeats)), 1)
+
+
+def _loop_seconds(loop: Loop, work: Callable[[], object], times: int) -> float:
+    """The mean over so many calls, with the device's queue empty before and after."""
+
+    def repeated() -> None:
+        for _ in range(times):
+            work()
+        jax.block_until_ready(loop.state)
+
+    jax.block_until_ready(loop.state)
+    return _seconds(repeated) / times
+
+
+def _seconds(work: Callable[[], object]) -> float:
     began = time.perf_counter()
-    for _ in range(times):
-        work()
-    wait()
-    return (time.perf_counter() - began) / times
-
-
-def _phase_seconds(
-    phase: Phase, seconds: Callable[[Phase], float]
-) -> tuple[float, float]:
-    """Of one update, and of what the phase does once before its updates."""
-    once = seconds(phase._replace(repeats=1))
-    more = max(20 if phase.prepare else 1, int(_SECONDS / once))
-    update = (seconds(phase._replace(repeats=1 + more)) - once) / more
-    return update, once - update
+    work()
+    return time.perf_counter() - began
 
 
 def _memory() -> Figures:
