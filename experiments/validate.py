@@ -12,8 +12,8 @@ from absl import flags
 from experiments import cli
 from experiments.progress import progress_bar
 from wmaudit import files
+from wmaudit.config.games import rom_name
 from wmaudit.config.protocol import ProtocolConfig
-from wmaudit.data.games import rom_name
 from wmaudit.data.ledger import BLOCK_STEPS
 from wmaudit.errors import UserError
 

@@ -12,9 +12,9 @@ from experiments.config_flags import define_config_flags, parse_seeds
 from launch.folder import Plan, SweepFolder
 from launch.plan import AUDIT_FOLDERS, plan_jobs
 from launch.sweeps import SWEEPS, Sweep, Variant
+from wmaudit.config.games import GAMES
 from wmaudit.config.presets import AGENTS, preset_config
 from wmaudit.config.run import ADJUSTABLE
-from wmaudit.data.games import GAMES
 from wmaudit.errors import UserError
 from wmaudit.runs.folder import RUNS, check_trainable
 

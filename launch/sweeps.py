@@ -5,9 +5,9 @@ import itertools
 from collections.abc import Mapping, Sequence
 
 from wmaudit.config.fields import Value
+from wmaudit.config.games import GAMES
 from wmaudit.config.presets import make_config, run_name
 from wmaudit.config.run import RunConfig
-from wmaudit.data.games import GAMES
 
 Variant = Mapping[str, Value]  # Settings by dotted name, on top of the preset.
 

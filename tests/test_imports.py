@@ -1,6 +1,7 @@
 """Imports point one way."""
 
 import ast
+import graphlib
 from pathlib import Path
 
 import pytest
@@ -9,8 +10,8 @@ PACKAGE = Path(__file__).parents[1] / "wmaudit"
 # A part may import those on the lines above its own.
 LAYERS = [
     {"errors"},
-    {"files", "devices"},
-    {"config", "data"},
+    {"config", "files", "devices"},
+    {"data"},
     {"nets", "runs"},
     {"models"},
     {"audit", "training"},
@@ -37,5 +38,25 @@ def test_a_part_imports_only_those_below_it(part):
             top, _, rest = name.partition(".")
             assert top not in ("experiments", "launch", "absl"), (file, name)
             other = rest.partition(".")[0]
-            if top == "wmaudit" and not {part, other} <= {"config", "data"}:
+            if top == "wmaudit":
                 assert other == part or LEVEL[other] < LEVEL[part], (file, name)
+
+
+def test_no_module_imports_itself_by_way_of_others():
+    root = PACKAGE.parent
+    files = {
+        ".".join(file.relative_to(root).with_suffix("").parts): file
+        for top in ("wmaudit", "experiments", "launch")
+        for file in (root / top).rglob("*.py")
+    }
+    graph = {
+        module: files.keys()
+        & {each for name in imports(file) for each in (name, name.rpartition(".")[0])}
+        for module, file in files.items()
+    }
+
+    assert "wmaudit.training.loop" in graph["wmaudit.training.train"]
+    graphlib.TopologicalSorter(graph).prepare()  # Names a cycle, if there is one.
+    for module, needs in graph.items():
+        if not module.startswith("launch"):
+            assert not any(name.startswith("launch") for name in needs), module

@@ -6,9 +6,9 @@ import gymnasium
 import numpy as np
 import pytest
 
+from wmaudit.config.games import GAMES
 from wmaudit.config.protocol import ProtocolConfig
 from wmaudit.data.atari import Atari
-from wmaudit.data.games import GAMES
 from wmaudit.data.player import Player
 from wmaudit.data.seeds import Stream
 

@@ -5,8 +5,8 @@ import pytest
 from launch.costs import COSTS
 from launch.plan import plan_jobs
 from launch.sweeps import SWEEPS, Sweep
+from wmaudit.config.games import GAMES
 from wmaudit.config.presets import AGENTS
-from wmaudit.data.games import GAMES
 
 
 def settings(sweep, *names):

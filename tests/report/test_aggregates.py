@@ -4,7 +4,7 @@ import statistics
 import numpy as np
 import pytest
 
-from wmaudit.data.games import GAMES
+from wmaudit.config.games import GAMES
 from wmaudit.report import aggregates, published
 
 

@@ -15,8 +15,8 @@ import jax
 import numpy as np
 
 from wmaudit.benchmark.stand_in import STEPS_LEFT, stand_in
+from wmaudit.config.games import GAMES
 from wmaudit.config.run import RunConfig
-from wmaudit.data.games import GAMES
 from wmaudit.data.player import open_game
 from wmaudit.devices import choose_mesh
 from wmaudit.errors import UserError

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from wmaudit.config import dreamer, iris, run, storm
 from wmaudit.config.fields import Value
+from wmaudit.config.games import rom_name
 from wmaudit.config.protocol import NO_EMULATOR
 from wmaudit.config.run import ADJUSTABLE, RunConfig
-from wmaudit.data.games import rom_name
 from wmaudit.errors import UserError
 
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from wmaudit.data.games import GAMES
+from wmaudit.config.games import GAMES
 from wmaudit.report import curves, figures, published
 from wmaudit.report.curves import Band
 from wmaudit.report.text import printable

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from wmaudit.data.games import GAMES
+from wmaudit.config.games import GAMES
 from wmaudit.report import aggregates, published
 from wmaudit.report.aggregates import Scores
 from wmaudit.report.records import Record

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from wmaudit import files
-from wmaudit.data.games import GAMES, human_normalised
+from wmaudit.config.games import GAMES, human_normalised
 from wmaudit.runs.folder import Run
 
 

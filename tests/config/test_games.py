@@ -1,6 +1,6 @@
 import pytest
 
-from wmaudit.data.games import GAMES, human_normalised, rom_name
+from wmaudit.config.games import GAMES, human_normalised, rom_name
 from wmaudit.errors import UserError
 
 
