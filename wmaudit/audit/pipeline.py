@@ -47,7 +47,7 @@ _BREAKDOWN = {
     "rollout": "reconstruction",
 }
 # A divergence search for each reference would cost more than the rest of the audit.
-_REFERENCED = ("reconstruction", "loss", "latent")
+_REFERENCED = set(ATTACKS) - {"divergence"}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

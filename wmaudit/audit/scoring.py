@@ -1,4 +1,4 @@
-"""Every raw score of a sample. This is all that the model ever touches."""
+"""Every raw score of a sample."""
 
 from collections.abc import Sequence
 
