@@ -1,4 +1,4 @@
-"""The one square convolution that every network calls, and its gradients."""
+"""The one square convolution that every network calls, and the choice of its form."""
 
 import functools
 import itertools
@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from wmaudit.nets import cpu_gradients
+from wmaudit.nets import cpu_gradients, winograd
 from wmaudit.nets.compute import on_cpu
 
-# On smaller outputs, the border that `of_input` adds costs more than it saves.
-_WIDE = 8
+# Below these, a CPU's own forms cost more in borders and copies than they save.
+_LEAST_ROWS, _LEAST_CHANNELS = 8, 64
 
 
 def correlate(
@@ -55,6 +55,18 @@ def _plain(
     )
 
 
+def _forward(
+    x: Array,
+    kernel: Array,
+    stride: int,
+    padding: tuple[int, int],
+    precision: str | None,
+) -> Array:
+    if _suits_winograd(x, kernel, stride, padding):
+        return winograd.correlate(x, kernel)
+    return _plain(x, kernel, stride, padding, precision)
+
+
 def _backward(
     stride: int,
     padding: tuple[int, int],
@@ -69,12 +81,27 @@ def _backward(
     to_x, to_kernel = jax.vjp(plain, x, kernel)[1](gradient)
     if on_cpu():
         to_kernel = cpu_gradients.of_kernel(x, gradient, len(kernel), stride, padding)
-        if stride > 1 and gradient.shape[1] >= _WIDE:
+        if stride > 1 and gradient.shape[1] >= _LEAST_ROWS:
             to_x = cpu_gradients.of_input(kernel, gradient, x.shape, stride, padding)
+        elif _suits_winograd(x, kernel, stride, padding):
+            to_x = winograd.correlate(gradient, kernel[::-1, ::-1].swapaxes(2, 3))
     return to_x, to_kernel
 
 
-_correlate = jax.custom_vjp(_plain, nondiff_argnums=(2, 3, 4))
+def _suits_winograd(
+    x: Array, kernel: Array, stride: int, padding: tuple[int, int]
+) -> bool:
+    """Not in 16 bits, whose rounding it would magnify."""
+    return (
+        on_cpu()
+        and (len(kernel), stride, padding, x.dtype) == (3, 1, (1, 1), jnp.float32)
+        and x.shape[1] >= _LEAST_ROWS
+        and x.shape[1] % winograd.ROWS == 0
+        and min(kernel.shape[2:]) >= _LEAST_CHANNELS
+    )
+
+
+_correlate = jax.custom_vjp(_forward, nondiff_argnums=(2, 3, 4))
 _correlate.defvjp(
-    lambda x, kernel, *rest: (_plain(x, kernel, *rest), (x, kernel)), _backward
+    lambda x, kernel, *rest: (_forward(x, kernel, *rest), (x, kernel)), _backward
 )
