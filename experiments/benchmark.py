@@ -3,7 +3,8 @@
     python -m experiments.benchmark
     python -m experiments.benchmark --agents=storm --cases=training --preset=full
 
-Each case runs in a process of its own, one at a time, from an empty compile cache.
+Each case runs in a process of its own, one at a time. They share a compile cache that
+starts empty.
 """
 
 import os
@@ -20,6 +21,7 @@ from experiments import cli
 from experiments.allocator import keep_freed_memory
 from wmaudit import files
 from wmaudit.config.presets import AGENTS, make_config
+from wmaudit.config.run import RunConfig
 from wmaudit.errors import UserError
 from wmaudit.runs.provenance import provenance
 
@@ -57,11 +59,13 @@ def main() -> None:
         machine = _in_new_process("device")
         machine |= {"system": platform.platform(), "cpus": os.cpu_count()}
         preset = _PRESET.value or ("demo" if machine["platform"] == "cpu" else "full")
+        configs = _configs(preset)
+        _in_new_process("check", configs)
         print(f"{machine['device']}, {machine['cpus']} CPUs, {preset} preset")
         record = {"machine": machine, **provenance(), "preset": preset}
         record |= {"game": _GAME.value, "steps": _STEPS.value, "figures": {}}
         record["xla_flags"] = os.environ.get("XLA_FLAGS", "")
-        for title, case, *arguments in _plan(preset):
+        for title, case, *arguments in _plan(configs):
             figures = _in_new_process(case, Path(temporary), *arguments)
             figures |= _compared(title, figures, record["figures"])
             for name, value in figures.items():
@@ -71,12 +75,15 @@ def main() -> None:
     print(f"Figures: {out}")
 
 
-def _plan(preset: str) -> Iterator[tuple[Any, ...]]:
-    """A title, a function of `wmaudit.benchmark.cases`, and its arguments."""
+def _configs(preset: str) -> list[RunConfig]:
     base: dict[str, Any] = {"game": _GAME.value, "preset": preset}
     if _STEPS.value:
         base["steps"] = _STEPS.value
-    configs = [make_config({**base, "agent": agent}) for agent in _AGENTS.value]
+    return [make_config({**base, "agent": agent}) for agent in _AGENTS.value]
+
+
+def _plan(configs: list[RunConfig]) -> Iterator[tuple[Any, ...]]:
+    """A title, a function of `wmaudit.benchmark.cases`, and its arguments."""
     first, wanted = configs[0], _CASES.value
     if "start" in wanted:
         for cache in ("cold", "cached"):

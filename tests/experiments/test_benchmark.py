@@ -24,7 +24,8 @@ def test_it_prints_and_saves_the_same_figures_with_the_machine(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "flag", ["--cases=trainig", "--agents=", "--game=krul", "--steps=3000000"]
+    "flag",
+    ["--cases=trainig", "--agents=", "--game=krul", "--steps=3000000", "--steps=700"],
 )
 def test_a_mistake_is_refused_before_anything_is_timed(flag, tmp_path):
     done = run("experiments.benchmark", flag, cwd=tmp_path)

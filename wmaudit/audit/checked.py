@@ -117,6 +117,7 @@ def _finite(method: str, result: Any, shape: tuple[int, ...], axes: str) -> Any:
     xp: Any = jnp if isinstance(result, jax.Array) else np
     array = xp.asarray(result)
     if array.shape != tuple(shape):
+        axes += " for each draw" * (len(shape) > axes.count(",") + 1)
         raise UserError(f"{returned} shape {array.shape}. Return {axes}, here {shape}.")
     if not jnp.issubdtype(array.dtype, jnp.floating):
         raise UserError(f"{returned} {array.dtype} values. Return floats.")

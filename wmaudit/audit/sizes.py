@@ -22,7 +22,7 @@ class Sizes:
 
 
 def default_sizes(frame_shape: tuple[int, ...]) -> Sizes:
-    """Keeps memory near 3 GB on a CPU and 6 GB on an accelerator, for any frames."""
+    """Larger frames get smaller sizes, so that they need no more memory than Atari's."""
     sizes = Sizes()
     if not on_cpu():
         sizes = Sizes(batch=32, group=768, tile=212, tiles=16, rivals=16)

@@ -28,7 +28,18 @@ from wmaudit.training.loop import Loop, Status
 from wmaudit.training.train import train
 
 Figures = dict[str, float]  # By what was measured; the name ends in its unit.
-_SECONDS = 1.5  # How long a repeated thing is timed for.
+_SECONDS = 2.5  # How long a repeated thing is timed for.
+
+
+def check(configs: Sequence[RunConfig]) -> None:
+    """Refuses a run whose last steps would not show each phase."""
+    for config in configs:
+        for phase in _agent(config, 1).phases:
+            if config.steps <= phase.start + STEPS_LEFT or config.steps % phase.every:
+                raise UserError(
+                    f"To time {config.agent}'s {phase.name}, --steps must be a multiple of "
+                    f"{phase.every:,} over {phase.start + STEPS_LEFT:,}."
+                )
 
 
 def first_update(folder: Path, config: RunConfig, launched: float) -> Figures:
@@ -46,12 +57,6 @@ def first_update(folder: Path, config: RunConfig, launched: float) -> Figures:
 def training(folder: Path, config: RunConfig, seeds: int) -> Figures:
     """The last steps of a run, emulator included, and then each phase alone."""
     agent = _agent(config, seeds)
-    for phase in agent.phases:
-        if config.steps <= phase.start + STEPS_LEFT or config.steps % phase.every:
-            raise UserError(
-                f"To time {config.agent}'s {phase.name}, --steps must be a multiple of "
-                f"{phase.every:,} over {phase.start + STEPS_LEFT:,}."
-            )
     runs = [
         stand_in(folder, dataclasses.replace(config, seed=seed), agent)
         for seed in range(seeds)

@@ -7,7 +7,6 @@ import numpy as np
 from wmaudit.config.presets import run_name
 from wmaudit.config.run import RunConfig
 from wmaudit.data.random_play import random_play
-from wmaudit.data.steps import Steps
 from wmaudit.runs import play
 from wmaudit.runs.checkpoints import save_checkpoint
 from wmaudit.runs.folder import Run, claim_run, open_run
@@ -17,7 +16,8 @@ from wmaudit.training.programs import initial_state
 from wmaudit.training.trainee import checkpoint_parts, ledger_of
 
 STEPS_LEFT = 200
-_LONGEST_GAME = 1000
+_LONGEST_GAME = 500
+_GAMES_AT_ONCE = 64
 
 
 def stand_in(folder: Path, config: RunConfig, agent: Agent) -> Run:
@@ -27,7 +27,7 @@ def stand_in(folder: Path, config: RunConfig, agent: Agent) -> Run:
         return open_run(path)
     recording = folder / f"play-{config.protocol.frame_size}-{steps}"
     if not recording.exists():
-        play.save_play(recording, 0, _random_rows(config, steps))
+        _record(recording, config, steps)
     with claim_run(path, config, agent.model.num_actions) as run:
         play.save_ledger(path, ledger_of(run).extended_to(steps))
         for chunk in (recording / "replay").iterdir():
@@ -39,9 +39,12 @@ def stand_in(folder: Path, config: RunConfig, agent: Agent) -> Run:
     return open_run(path)
 
 
-def _random_rows(config: RunConfig, steps: int) -> Steps:
-    episodes: list[Steps] = []
-    while (missing := steps - sum(len(episode.first) for episode in episodes)) > 0:
-        count = -(-missing // _LONGEST_GAME)
-        episodes += random_play(config, len(episodes), count, _LONGEST_GAME)
-    return Steps(*map(np.concatenate, zip(*episodes, strict=True))).select(slice(steps))
+def _record(folder: Path, config: RunConfig, steps: int) -> None:
+    """A few episodes at a time, so that this is not what sets the peak memory."""
+    done = 0
+    while done < steps:
+        count = min(-(-(steps - done) // _LONGEST_GAME), _GAMES_AT_ONCE)
+        for episode in random_play(config, done, count, _LONGEST_GAME):
+            rows = episode.select(slice(steps - done))  # Only the last can be cut.
+            play.save_play(folder, done, rows)
+            done += len(rows.first)

@@ -1,5 +1,6 @@
 """The gate between play and training: only what the ledger admits gets through."""
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -36,8 +37,10 @@ class Recorder:
         self.steps = len(played.first)
         decided = self.steps - self.steps % self._batch
         members = self.ledger.members(decided)
-        for start in range(0, decided, _RESUMED_AT_ONCE):
-            part = slice(start, min(start + _RESUMED_AT_ONCE, decided))
+        # The last piece has the size of those to come, so play waits for no compile.
+        last = max(0, decided - self._batch)
+        edges = sorted({*range(0, last, _RESUMED_AT_ONCE), last, decided})
+        for part in itertools.starmap(slice, itertools.pairwise(edges)):
             yield self._admit(played.select(part), members[part])
         rest = played.select(np.arange(decided, self.steps))
         self._waiting = [rest.select(index) for index in range(len(rest.first))]

@@ -37,15 +37,15 @@ def discard_play(run: Path, start: int) -> None:
             path.unlink()
 
 
-def load_play(run: Run) -> tuple[Steps, Ledger]:
-    """What had been played at the run's checkpoint."""
+def load_play(run: Run, in_memory: bool = False) -> tuple[Steps, Ledger]:
+    """What had been played at the run's checkpoint. Many frames may stay on disk."""
     run.saved()
     ledger, played = load_ledger(run), run.progress().played
     if run.config.converted:  # It keeps a sample of its play.
         played = len(ledger.withheld) * BLOCK_STEPS
     side = run.config.protocol.frame_size
     shape = (played, side, side, 3)
-    if math.prod(shape) <= _MOST_IN_MEMORY:
+    if in_memory or math.prod(shape) <= _MOST_IN_MEMORY:
         steps = blank(played, side)
     else:
         steps = blank(played, 0)._replace(frame=_on_disk(shape))
@@ -58,7 +58,8 @@ def load_play(run: Run) -> tuple[Steps, Ledger]:
 
 def _on_disk(shape: tuple[int, ...]) -> np.ndarray:
     """Bytes in a temporary file, which the system pages in and out as it needs to."""
-    with files.writing(Path(tempfile.gettempdir())), tempfile.TemporaryFile() as file:
+    where = Path(tempfile.gettempdir(), "(a temporary file; TMPDIR moves it)")
+    with files.writing(where), tempfile.TemporaryFile() as file:
         # Written out, since a full disk would kill the process that fills a hole.
         file.writelines(itertools.repeat(bytes(math.prod(shape[1:])), shape[0]))
         file.flush()

@@ -105,7 +105,7 @@ class PlayingTrainee(Trainee):
 
     def stored_rows(self) -> Iterator[Admitted]:
         if self.run.checkpoint:
-            yield from self.recorder.resume(play.load_play(self.run)[0])
+            yield from self.recorder.resume(play.load_play(self.run, in_memory=True)[0])
 
     def play(self, action: int, step: int) -> Admitted | None:
         row, score = self.player.step(action)

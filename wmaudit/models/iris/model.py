@@ -89,6 +89,9 @@ class Iris:
             "transformer": self.transformer.init(keys[1]),
         }
 
+    def tokens(self, params: Params, frames: Array) -> Array:
+        return self.tokenizer.tokens(params["tokenizer"], frames)
+
     def start(
         self, params: Params, tokens: Int[Array, "B T 16"], actions: Actions
     ) -> State:
@@ -110,7 +113,7 @@ class Iris:
     def encode(
         self, params: Params, frames: Frames, actions: Actions, key: PRNGKeyArray
     ) -> State:
-        return self.start(params, self._tokens(params, frames), actions)
+        return self.start(params, self.tokens(params, frames), actions)
 
     def with_room(self, state: State, horizon: int) -> State:
         needed = state.cache.slots + BLOCK * horizon
@@ -175,7 +178,7 @@ class Iris:
         starts = jnp.arange(1 + math.ceil((length - size) / stride)) * stride
         # Past the end a piece repeats the last step, which nothing before it sees.
         steps = jnp.minimum(starts[:, None] + jnp.arange(size), length - 1)
-        tokens = self._tokens(params, frames)[:, steps].reshape(-1, size, TOKENS)
+        tokens = self.tokens(params, frames)[:, steps].reshape(-1, size, TOKENS)
         taken = jax.lax.collapse(pad_time(actions, 0, 1)[:, steps], 0, 2)
         outputs = self.transformer.read(params["transformer"], tokens, taken)
         losses = self.transformer.token_losses(params["transformer"], outputs, tokens)
@@ -188,10 +191,7 @@ class Iris:
     def reconstruct(
         self, params: Params, frames: Frames, actions: Actions, key: PRNGKeyArray
     ) -> Array:
-        return self._frames(params, self._tokens(params, frames))
-
-    def _tokens(self, params: Params, frames: Array) -> Array:
-        return self.tokenizer.tokens(params["tokenizer"], frames)
+        return self._frames(params, self.tokens(params, frames))
 
     def _frames(self, params: Params, tokens: Array) -> Array:
         images = self.tokenizer.images(params["tokenizer"], tokens)

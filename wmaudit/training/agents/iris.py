@@ -56,7 +56,7 @@ class IrisAgent:
         tokenizer = phase("tokenizer", range(1), self.update_tokenizer)
         return (
             tokenizer._replace(constants=self._vgg16),
-            coding(self.policy.tokens, "transformer", context, self.update_transformer),
+            coding(self.model.tokens, "transformer", context, self.update_transformer),
             coding(
                 self.policy.coded, "actor_critic", warming, self.update_actor_critic
             ),
@@ -73,7 +73,7 @@ class IrisAgent:
             schedule = (start, c.epoch_steps, part.updates)
             return Lesson(name, part.batch_size, length, update, *schedule)
 
-        from_frames = self._on_frames(self.policy.tokens, self.update_transformer)
+        from_frames = self._on_frames(self.model.tokens, self.update_transformer)
         return (
             lesson("tokenizer", 1, self.update_tokenizer)._replace(
                 constants=self._vgg16

@@ -127,14 +127,11 @@ class IrisPolicy:
         rollout = imagine(self.model, weights, start, policy, noise, keys[1], memory)
         return warm, start.latent, rollout
 
-    def tokens(self, weights: Params, frames: Array) -> Array:
-        return self.model.tokenizer.tokens(weights["tokenizer"], frames)
-
     def _image(self, weights: Params, tokens: Array) -> Array:
         return self.model.tokenizer.images(weights["tokenizer"], tokens).clip(-1, 1)
 
     def coded(self, weights: Params, frames: Array) -> Coded:
-        tokens = self.tokens(weights, frames)
+        tokens = self.model.tokens(weights, frames)
         return Coded(tokens, self._image(weights, tokens))
 
 
