@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import dataclasses
+import functools
 import resource
 import sys
 import tempfile
@@ -28,7 +29,7 @@ from wmaudit.training.loop import Loop, Status
 from wmaudit.training.train import train
 
 Figures = dict[str, float]  # By what was measured; the name ends in its unit.
-_SECONDS = 2.5  # How long a repeated thing is timed for.
+_ROUNDS, _SECONDS = 2, 1.5  # How often a repeated thing is timed, and for how long.
 
 
 def check(configs: Sequence[RunConfig]) -> None:
@@ -122,19 +123,16 @@ def _steady_figures(loop: Loop, phases: Sequence[Phase], config: RunConfig) -> F
     def step_seconds(strides: int) -> float:
         return _loop_seconds(loop, loop.advance, strides * stride)
 
-    step_seconds(1)
-    strides = int(_SECONDS / step_seconds(1) / stride)
-    step = step_seconds(max(1, min(strides, STEPS_LEFT // stride - 3)))
+    most = (STEPS_LEFT // stride - 1 - _ROUNDS) // _ROUNDS
+    strides = max(1, min(most, int(_SECONDS / _best(step_seconds, 1) / stride)))
+    step = _best(step_seconds, strides)
     figures = {
         "play (ms a step)" if in_epochs else "whole loop (ms a step)": 1e3 * step
     }
     total = step * config.steps
     for phase in phases:
-        once = _update_seconds(loop, phase, 1)
-        more = max(20 if phase.prepare else 1, int(_SECONDS / once))
-        update = (_update_seconds(loop, phase, 1 + more) - once) / more
+        update, prepare = _phase_seconds(loop, phase)
         figures[f"{phase.name} (ms)"] = 1e3 * update
-        prepare = once - update if phase.prepare else 0
         if phase.prepare:
             figures[f"{phase.name}, coding a full replay (s)"] = prepare
         if phase in in_epochs:
@@ -142,6 +140,21 @@ def _steady_figures(loop: Loop, phases: Sequence[Phase], config: RunConfig) -> F
             filled = np.minimum(due / config.steps, 1)
             total += (phase.repeats * update + filled * prepare).sum()
     return figures | {"whole run, projected (h)": float(total / 3600)}
+
+
+def _phase_seconds(loop: Loop, phase: Phase) -> tuple[float, float]:
+    """Of one update, and of what the phase does once before its updates."""
+    repeated = functools.partial(_update_seconds, loop, phase)
+    once = _best(repeated, 1)
+    count = max(21 if phase.prepare else 1, int(_SECONDS / once))
+    many = _best(repeated, count)
+    update = (many - once) / (count - 1) if phase.prepare else many / count
+    return update, max(0, once - update) if phase.prepare else 0
+
+
+def _best(seconds: Callable[[int], float], times: int) -> float:
+    """The least of a few rounds, since one may pay for memory that is new to it."""
+    return min(seconds(times) for _ in range(_ROUNDS))
 
 
 def _update_seconds(loop: Loop, phase: Phase, repeats: int) -> float:
