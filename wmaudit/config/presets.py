@@ -21,8 +21,8 @@ class AgentSettings(NamedTuple):
 
 
 AGENTS = {
-    "dreamer": AgentSettings(dreamer.DreamerRun, dreamer.PRESETS, 5.0),
-    "storm": AgentSettings(storm.StormRun, storm.PRESETS, 12.0),
+    "dreamer": AgentSettings(dreamer.DreamerRun, dreamer.PRESETS, 3.9),
+    "storm": AgentSettings(storm.StormRun, storm.PRESETS, 6.8),
     "iris": AgentSettings(iris.IrisRun, iris.PRESETS, 100.0),
 }
 
