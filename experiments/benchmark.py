@@ -109,7 +109,8 @@ def _compared(
         return {}
     if title.endswith(" seeds"):
         return {"whole loop (ms a step and seed)": step / _SEEDS.value}
-    if with_prior := earlier.get(title.removesuffix(" --nolp")):
+    with_prior = earlier.get(title.removesuffix(" --nolp"))
+    if with_prior and title.endswith(" --nolp"):
         cost = with_prior["whole loop (ms a step)"] / step - 1
         return {"cost of the Linear Prior (%)": 100 * cost}
     return {}

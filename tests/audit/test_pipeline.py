@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from tests.audit import toys
-from wmaudit.audit import lpips, records
+from wmaudit.audit import exhibits, lpips, records
+from wmaudit.audit.columns import Column
 from wmaudit.audit.pipeline import Options, audit
 from wmaudit.audit.protocols import blocks, paper
 from wmaudit.audit.result import CONTEXT, POLICIES, Verdict
@@ -92,6 +93,16 @@ def test_the_headline_divergence_is_the_mean_over_policies(leaky):
     each = [values(leaky)[f"divergence_{policy}_h45"] for policy in POLICIES]
 
     np.testing.assert_allclose(leaky.attacks["divergence"].values, np.mean(each, 0))
+
+
+def test_no_canary_is_among_the_most_exposed_windows(sample):
+    model = Complete(toys.ACTIONS, training_data(sample.bank), 0.8)
+    lowest_first = np.array([not w.info.canary for w in sample.windows], float)
+    scores = {Column("reconstruction"): lowest_first}
+
+    _, exposed = exhibits.filmstrips(model, sample.windows, scores, 0, toys.SIZES.batch)
+
+    assert [(s.window.member, s.window.canary) for s in exposed] == [(True, False)] * 4
 
 
 def test_exhibits_show_the_rollouts_that_were_scored(leaky, sample):
