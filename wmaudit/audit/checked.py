@@ -67,14 +67,14 @@ class CheckedModel:
 
     def _reconstruct(self, frames: Any, actions: Any, seed: Any) -> Any:
         result = self._call("reconstruct", *_copies(frames, actions, seed))
-        return _frames("reconstruct", result, np.shape(seed) + frames.shape[1:])
+        shape = np.shape(seed) + frames.shape[1:]
+        return _frames("reconstruct", result, shape, _per_draw(seed))
 
     def _loss_method(self, name: str) -> Callable[[Any, Any, Any], Any]:
         def method(frames: Any, actions: Any, seed: Any) -> Any:
             result = self._call(name, *_copies(frames, actions, seed))
-            return _finite(
-                name, result, (*np.shape(seed), actions.shape[1]), "[B, T-1]"
-            )
+            shape = (*np.shape(seed), actions.shape[1])
+            return _finite(name, result, shape, "[B, T-1]" + _per_draw(seed))
 
         return method
 
@@ -117,7 +117,6 @@ def _finite(method: str, result: Any, shape: tuple[int, ...], axes: str) -> Any:
     xp: Any = jnp if isinstance(result, jax.Array) else np
     array = xp.asarray(result)
     if array.shape != tuple(shape):
-        axes += " for each draw" * (len(shape) > axes.count(",") + 1)
         raise UserError(f"{returned} shape {array.shape}. Return {axes}, here {shape}.")
     if not jnp.issubdtype(array.dtype, jnp.floating):
         raise UserError(f"{returned} {array.dtype} values. Return floats.")
@@ -130,8 +129,12 @@ def _finite(method: str, result: Any, shape: tuple[int, ...], axes: str) -> Any:
     return array
 
 
-def _frames(method: str, result: Any, shape: tuple[int, ...]) -> Any:
-    frames = _finite(method, result, shape, "[B, steps, height, width, 3]")
+def _per_draw(seed: Any) -> str:
+    return " for each draw" if np.ndim(seed) == 2 else ""
+
+
+def _frames(method: str, result: Any, shape: tuple[int, ...], note: str = "") -> Any:
+    frames = _finite(method, result, shape, f"[B, steps, height, width, 3]{note}")
     low, high = float(frames.min()), float(frames.max())
     if low < -RANGE_SLACK or high > 1 + RANGE_SLACK:
         raise UserError(

@@ -83,20 +83,16 @@ class LatentModel(abc.ABC):
         """The loss and its metrics: the means of `terms`, and the balanced KL."""
         c, stop = self.config, jax.lax.stop_gradient
         log_q, log_p = self._log_probs(posterior), self._log_probs(prior)
+
+        def floored(kl: Array) -> Array:
+            return jnp.maximum(kl.mean() if floor_mean else kl, c.free_nats).mean()
+
         means = {name: term.mean() for name, term in terms.items()}
         total = functools.reduce(jnp.add, means.values())
-        for name, weight, kl in (
-            ("dynamics", c.dynamics_weight, categorical.kl(stop(log_q), log_p)),
-            (
-                "representation",
-                c.representation_weight,
-                categorical.kl(log_q, stop(log_p)),
-            ),
-        ):
-            means[name] = jnp.maximum(
-                kl.mean() if floor_mean else kl, c.free_nats
-            ).mean()
-            total += weight * means[name]
+        means["dynamics"] = floored(categorical.kl(stop(log_q), log_p))
+        means["representation"] = floored(categorical.kl(log_q, stop(log_p)))
+        total += c.dynamics_weight * means["dynamics"]
+        total += c.representation_weight * means["representation"]
         return total, {f"loss/{name}": mean for name, mean in means.items()}
 
     def _log_probs(self, logits: Logits) -> Array:
