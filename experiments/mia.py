@@ -18,6 +18,7 @@ from experiments.device_flags import chosen_mesh, given_device_flags
 from experiments.progress import progress_bar
 from wmaudit.audit.folder import IN_A_RUN
 from wmaudit.audit.result import ATTACKS, AuditResult
+from wmaudit.config.run import GROUPINGS
 from wmaudit.errors import UserError
 from wmaudit.runs.folder import open_run
 
@@ -52,6 +53,13 @@ NON_MEMBERS = flags.DEFINE_string(
     "With --members, a folder of episodes that the model never saw. "
     "Without, another seed's run folder.",
 )
+GROUP_BY = flags.DEFINE_enum(
+    "group_by",
+    None,
+    GROUPINGS,
+    "With --members: folder, the default, takes each subfolder, and the pieces of one "
+    "recording, as a group; none takes episodes singly.",
+)
 REFERENCES = flags.DEFINE_multi_string(
     "references",
     None,
@@ -75,6 +83,11 @@ def main() -> None:
 
 def _audit_run() -> tuple[AuditResult, Path]:
     run = cli.chosen_run(RUN.value)
+    if GROUP_BY.value not in (None, run.config.group_by if run.config.data else "none"):
+        raise UserError(
+            f"{run.path} is audited as its data was divided for training. "
+            "Leave out --group_by, or give it to experiments.train."
+        )
     shadow = None
     if NON_MEMBERS.value:
         path = Path(NON_MEMBERS.value).expanduser()
@@ -145,6 +158,7 @@ def _audit_episodes() -> tuple[AuditResult, Path]:
         out,
         name=name,
         frame_size=side,
+        group_by=GROUP_BY.value or "folder",
         **_options(),
     )
     return result, out

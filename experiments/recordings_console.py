@@ -5,6 +5,7 @@ from wmaudit.runs.folder import Run
 
 
 def describe_recordings(run: Run) -> None:
+    from wmaudit.data.split import MIN_GROUPS
     from wmaudit.runs.recordings import MEMBERS, WITHHELD, load_recordings
 
     found = load_recordings(run)
@@ -14,9 +15,24 @@ def describe_recordings(run: Run) -> None:
         f"with {'continuous' if found.action_range else 'discrete'} actions. "
         f"Withheld: {withheld:,}."
     )
-    if run.config.holdout and min(members, withheld) < MIN_UNITS:
+    if not run.config.holdout:
+        return
+    draws = found.split.draws.values()
+    if strangers := {draw.group for draw in draws if draw.stranger}:
         print(
-            f"An audit's verdict takes {MIN_UNITS} episodes on each side. "
+            f"That includes all of {len(strangers)} of the {found.split.groups:,} groups, "
+            "so that an audit can ask whether the model reveals whose data it saw."
+        )
+    elif found.split.groups:
+        print(
+            f"No whole group is withheld: that takes {MIN_GROUPS} groups, and there are "
+            f"{found.split.groups}."
+        )
+    coins = list({d.unit: d.coin for d in draws if not d.stranger}.values())
+    if min(coins.count(True), coins.count(False)) < MIN_UNITS:
+        print(
+            f"An audit's verdict takes {MIN_UNITS} distinct episodes on each side"
+            f"{', whole groups aside' if strangers else ''}. "
             "Add episodes, or change --holdout."
         )
 

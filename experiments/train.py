@@ -22,11 +22,12 @@ from experiments.device_flags import chosen_mesh
 from experiments.recordings_console import describe_recordings, final_loss_aloud
 from experiments.signals import deferred_signals
 from experiments.training_console import TrainingBar, evaluate_aloud
-from wmaudit.config.presets import AGENTS, make_config, run_name
+from wmaudit.config.fields import Value
+from wmaudit.config.presets import AGENTS, make_config, run_name, spell
 from wmaudit.config.run import RunConfig
 from wmaudit.errors import UserError
 from wmaudit.runs.evaluation import load_evaluation
-from wmaudit.runs.folder import RUNS, Run
+from wmaudit.runs.folder import RUNS, Run, stored_defaults
 
 if TYPE_CHECKING:
     from jax.sharding import Mesh
@@ -113,7 +114,16 @@ def _evaluate_once(run: Run) -> None:
 
 
 def _configs() -> dict[Path, RunConfig]:
-    settings = _SETTINGS()
+    settings, configs = _SETTINGS(), {}
+    for path, config in _by_todays_defaults(settings).items():
+        if kept := stored_defaults(path, config, settings):
+            shown = " ".join(f"--{spell(*item)}" for item in kept.items())
+            print(f"{path} resumes under its stored settings: {shown}")
+        configs[path] = config.updated(kept)
+    return configs
+
+
+def _by_todays_defaults(settings: dict[str, Value]) -> dict[Path, RunConfig]:
     folder = Path(_RUN.value).expanduser() if _RUN.value else None
     if _SEEDS.value is None:
         config = make_config(settings)

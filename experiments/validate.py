@@ -1,4 +1,4 @@
-"""Measures the auditor itself, on real Atari frames and models whose answer is known.
+"""Measures the auditor itself, on models whose answer is known.
 
     python -m experiments.validate [--games=krull,pong] [--splits=200] [--out=FILE]
 
@@ -6,6 +6,7 @@ docs/audit-validation.md explains each figure.
 """
 
 from pathlib import Path
+from typing import Any
 
 from absl import flags
 
@@ -13,14 +14,15 @@ from experiments import cli
 from experiments.progress import progress_bar
 from wmaudit import files
 from wmaudit.config.games import rom_name
-from wmaudit.config.protocol import ProtocolConfig
 from wmaudit.data.ledger import BLOCK_STEPS
 from wmaudit.errors import UserError
 
-GAMES = flags.DEFINE_list("games", "krull,ms_pacman,pong", "The games to play.")
-SPLITS = flags.DEFINE_integer(
-    "splits", 200, "How often the coin divides each game's play.", lower_bound=1
+GAMES = flags.DEFINE_list(
+    "games",
+    "krull,ms_pacman,pong",
+    "The games to play. The first is also recorded, beside the robot scenes.",
 )
+SPLITS = flags.DEFINE_integer("splits", 200, "Trials of each situation.", lower_bound=1)
 BLOCKS = flags.DEFINE_integer(
     "blocks", 64, "Blocks of play from each policy.", lower_bound=24, upper_bound=128
 )
@@ -31,12 +33,13 @@ STRENGTH = flags.DEFINE_float(
     lower_bound=0,
     upper_bound=1,
 )
-FRAME_SIZE = flags.DEFINE_enum("frame_size", "64", ["32", "64"], "Side of a frame.")
+FRAME_SIZE = flags.DEFINE_enum("frame_size", "32", ["32", "64"], "Side of a frame.")
 SEED = flags.DEFINE_integer("seed", 0, "Seeds the play and the splits.", lower_bound=0)
 OUT = flags.DEFINE_string("out", None, "A JSON file for the figures.")
 
 _ROWS = {
     "false_leak": "Unseen data: `leak` (at most 0.05)",
+    "false_inconclusive": "  `inconclusive` (at most 0.02)",
     "paper_false_leak": "  the paper's bank and test",
     "paper_false_leak_on_random_play": "  the same, with its random play",
     "false_confounded": "One policy: `confounded` (at most 0.05)",
@@ -45,6 +48,9 @@ _ROWS = {
     "memoriser_auc": "  its reconstruction AUC",
     "stated_auc": "Stated detectable AUC",
     "found_at_stated_auc": "  `leak` at that AUC (stated: 0.80)",
+    "found_by_one_sided_test": "  by a one-sided test alone",
+    "patchy_found": "Remembers a third of its windows: `leak`",
+    "patchy_found_by_one_window": "  with one window to a block",
 }
 
 
@@ -52,38 +58,43 @@ def main() -> None:
     games = [rom_name(game) for game in GAMES.value]
     if not games:
         raise UserError("Name a game, as in --games=krull.")
-    figures = {game: _study(game) for game in games}
 
+    from wmaudit.audit.validation import study
+
+    figures, counts = study.everything(
+        games,
+        study.Settings(
+            side=int(FRAME_SIZE.value),
+            steps=BLOCKS.value * BLOCK_STEPS,
+            strength=STRENGTH.value,
+            trials=SPLITS.value,
+            seed=SEED.value,
+        ),
+        progress_bar,
+    )
+    _print(figures, counts)
+    if OUT.value:
+        files.write_json(Path(OUT.value).expanduser(), figures | {"recordings": counts})
+
+
+def _print(figures: dict[str, Any], counts: dict[str, Any]) -> None:
     from rich.console import Console
     from rich.table import Table
 
-    table = Table("Share of splits", *figures, box=None)
-    table.add_row("Splits", *(str(each["splits"]) for each in figures.values()))
+    from wmaudit.audit.validation.situations import SITUATIONS
+
+    play = Table("Share of splits of play", *figures, box=None)
+    play.add_row("Splits", *(str(each["splits"]) for each in figures.values()))
     for name, title in _ROWS.items():
-        table.add_row(title, *(f"{each[name]:.3f}" for each in figures.values()))
-    Console().print(table)
-    if OUT.value:
-        files.write_json(Path(OUT.value).expanduser(), figures)
-
-
-def _study(game: str) -> dict[str, float]:
-    from wmaudit.audit.sizes import default_sizes
-    from wmaudit.audit.validation import footage, pool, trials
-
-    protocol, seed = ProtocolConfig(frame_size=int(FRAME_SIZE.value)), SEED.value
-    agent, random, actions = footage.record(
-        game, protocol, BLOCKS.value * BLOCK_STEPS, seed
-    )
-    measured = pool.measure(
-        agent,
-        random,
-        actions,
-        strength=STRENGTH.value,
-        seed=seed,
-        sizes=default_sizes(agent.frame.shape[1:]),
-        progress=progress_bar,
-    )
-    return trials.error_rates(measured, SPLITS.value, seed, progress_bar)
+        play.add_row(title, *(f"{each[name]:.3f}" for each in figures.values()))
+    recordings = Table("Trials on recordings", *counts, box=None)
+    for name, situation in SITUATIONS.items():
+        cells = (
+            "\n".join(f"{n:3} {outcome}" for outcome, n in each[name].items())
+            for each in counts.values()
+        )
+        recordings.add_row(situation.title, *cells)
+    Console().print(play, "", recordings)
 
 
 if __name__ == "__main__":

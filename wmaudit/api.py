@@ -1,5 +1,7 @@
 """An audit in one call, with the same folder as `python -m experiments.mia` writes."""
 
+import dataclasses
+import functools
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,12 +9,13 @@ from typing import Any
 
 from jax.sharding import Mesh
 
+from wmaudit.audit import references as other_runs
 from wmaudit.audit import stored_runs
 from wmaudit.audit.checked import CheckedModel
 from wmaudit.audit.folder import check_destination, replacing_results
 from wmaudit.audit.pipeline import Options, audit
 from wmaudit.audit.progress import Progress, silent
-from wmaudit.audit.protocols import episodes
+from wmaudit.audit.protocols import folders
 from wmaudit.audit.records import write_records
 from wmaudit.audit.result import ATTACKS, AuditResult
 from wmaudit.data.episode_files.folder import read_episodes
@@ -37,6 +40,7 @@ def audit_model(
     references: Sequence[Any] = (),
     name: str | None = None,
     frame_size: int | None = None,
+    group_by: str = "folder",
     progress: Progress = silent,
 ) -> AuditResult:
     """Audits any world model on two folders of episode files.
@@ -51,6 +55,8 @@ def audit_model(
         references: Models like `model` that saw neither set, to calibrate against.
         name: What the report calls the model; by default its class.
         frame_size: Resizes frames to a square of this side, as training here does.
+        group_by: "folder" takes each subfolder, and the pieces of one recording, as a
+            group. "none" takes episodes singly.
         progress: See `wmaudit.audit.progress`.
 
     Raises:
@@ -62,9 +68,9 @@ def audit_model(
     }
     options = Options(attacks=attacks, seed=seed, references=loaders, progress=progress)
     folder = _destination(out)
-    folders = Path(members).expanduser(), Path(non_members).expanduser()
-    inside, outside = (_episodes_for(CheckedModel(model), each) for each in folders)
-    sample = episodes.sample(inside, outside, folders, frame_size)
+    sides = Path(members).expanduser(), Path(non_members).expanduser()
+    inside, outside = (_episodes_for(CheckedModel(model), each) for each in sides)
+    sample = folders.sample(inside, outside, sides, frame_size, group_by)
     return _saved(audit(model, sample, name or type(model).__name__, options), folder)
 
 
@@ -86,17 +92,20 @@ def audit_run(
         run: From `wmaudit.runs.folder.open_run`.
         protocol: "matched" or "paper".
         shadow: Another seed's run, whose play gives the non-members.
-        references: Run folders of other seeds, to calibrate against.
+        references: Run folders of other seeds, to calibrate against. Those that are
+            not comparable are left out, and named in the notes.
         mesh: Devices to share the work among, from `wmaudit.devices.choose_mesh`.
     """
-    loaders = (
-        {} if references is None else stored_runs.references(run, shadow, references)
+    chosen, notes = (
+        ([], []) if references is None else other_runs.choose(run, shadow, references)
     )
+    loaders = {str(each.path): functools.partial(load_model, each) for each in chosen}
     options = Options(
         attacks=attacks, seed=seed, references=loaders, progress=progress, mesh=mesh
     )
     folder = _destination(out)
     sample = stored_runs.sample(run, protocol, shadow, seed)
+    sample = dataclasses.replace(sample, notes=(*sample.notes, *notes))
     return _saved(
         audit(load_model(run), sample, stored_runs.describe(run), options), folder
     )

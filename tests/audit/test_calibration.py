@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from wmaudit.audit import calibration, statistics
 from wmaudit.audit.columns import Column
@@ -74,3 +76,17 @@ def test_constant_scores_stay_tied():
     found = calibration.calibrate(same, [same] * 3, features, np.arange(20), seed=0)
 
     assert [np.ptp(values) for values in found.values()] == [0, 0, 0]
+
+
+@pytest.mark.parametrize("width", [3, 40])  # Narrower than a fold, and wider.
+def test_held_out_residuals_are_those_of_refitting_without_each_fold(width):
+    rng = np.random.default_rng(0)
+    design, targets = rng.normal(size=(30, width)), rng.normal(size=(30, 2))
+    folds = rng.integers(4, size=30)
+
+    found = calibration.held_out_residuals(design, targets, folds)
+
+    for penalty, residuals in zip(calibration.PENALTIES, found, strict=True):
+        ridge = Ridge(penalty)
+        expected = cross_val_predict(ridge, design, targets, cv=PredefinedSplit(folds))
+        np.testing.assert_allclose(residuals, targets - expected, atol=1e-7)

@@ -67,6 +67,7 @@ def test_a_memoriser_is_found_by_every_attack(leaky):
         assert leaky.p_value <= figures.p_value < 0.05
     assert leaky.attacks["divergence"].figures.auc > 0.75
     assert "A note from the model." in leaky.notes
+    assert leaky.controls.power.detectable_auc is None
 
 
 def test_the_breakdown_scores_decoder_dynamics_and_rollout_apart(leaky, sample):
@@ -84,7 +85,7 @@ def test_canaries_and_ages_divide_the_blocks_between_them(leaky):
     assert leaky.canaries.attacks["loss"].auc == 1
     assert leaky.canaries.p_value == pytest.approx(1 / 6, abs=0.02)  # 4 choose 2.
     older, younger = leaky.ages
-    assert older.oldest == 24 * 128 - 39 and younger.youngest == 128 - 39
+    assert older.oldest == 24 * 128 and younger.youngest == 50
     assert older.youngest > younger.oldest
     assert [group.members + group.non_members for group in leaky.ages] == [10, 10]
 
@@ -100,9 +101,12 @@ def test_no_canary_is_among_the_most_exposed_windows(sample):
     lowest_first = np.array([not w.info.canary for w in sample.windows], float)
     scores = {Column("reconstruction"): lowest_first}
 
-    _, exposed = exhibits.filmstrips(model, sample.windows, scores, 0, toys.SIZES.batch)
+    recited = np.zeros(len(sample.windows), bool)
+
+    _, exposed = exhibits.filmstrips(model, sample.windows, scores, recited, 0, 8)
 
     assert [(s.window.member, s.window.canary) for s in exposed] == [(True, False)] * 4
+    assert len({strip.window.unit for strip in exposed}) == 4
 
 
 def test_exhibits_show_the_rollouts_that_were_scored(leaky, sample):
@@ -118,6 +122,7 @@ def test_exhibits_show_the_rollouts_that_were_scored(leaky, sample):
         np.testing.assert_array_equal(match.nearest, played[start : start + 45])
         assert match.lpips.mean() == pytest.approx(match.score, abs=1e-5)
         assert match.trained_on == (not WITHHELD[start // 128])
+        assert match.window.place.start % 128 == 39
 
 
 def test_the_records_hold_the_contract_and_a_row_per_window(leaky):
@@ -145,6 +150,21 @@ def test_a_model_that_saw_nothing_shows_no_leak_and_its_power(sample):
     assert f"{result.controls.power.detectable_auc:.2f}" in result.summary
     assert "Attacks run: loss." in result.summary
     assert records.as_json(result)["attacks"]["divergence"]["auc"] is None
+
+
+def test_prediction_is_set_against_repeating_the_last_frame(small):
+    class Black(PlantedModel):
+        def decode(self, states):
+            return 0 * states
+
+    found = run_audit(Black(toys.ACTIONS), small, attacks=["loss"]).prediction
+
+    frames = np.stack([w.clip.frames / 255 for w in small.windows if not w.info.member])
+    expected = (
+        np.mean(frames[:, 5:] ** 2),
+        np.mean((frames[:, 5:] - frames[:, 4:5]) ** 2),
+    )
+    assert (found.error, found.repeat_last_frame) == pytest.approx(expected, rel=1e-4)
 
 
 def test_references_reveal_a_leak_that_hard_windows_hide(sample):
@@ -189,9 +209,10 @@ def test_the_model_is_given_the_right_steps_and_policies(small):
             plans.append(actions[0])
             return super().imagine(state, actions, seed)
 
-    run_audit(Spy(toys.ACTIONS), small, attacks=["reconstruction", "divergence"])
+    one = dataclasses.replace(small, windows=small.windows[1:2])
+    run_audit(Spy(toys.ACTIONS), one, attacks=["reconstruction", "divergence"])
 
-    clip = small.windows[0].clip
+    clip = one.windows[0].clip
     for frames, actions, _ in contexts[:7]:
         np.testing.assert_array_equal(frames, clip.frames[:5])
         np.testing.assert_array_equal(actions, clip.actions[:4])

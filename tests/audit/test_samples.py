@@ -1,23 +1,14 @@
 import dataclasses
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.audit import toys
 from wmaudit.audit import windows
-from wmaudit.audit.protocols import blocks, episodes, paper
+from wmaudit.audit.protocols import blocks, paper
 from wmaudit.audit.windows import WINDOW
-from wmaudit.data.episodes import Episode
 from wmaudit.data.ledger import Ledger
 from wmaudit.errors import UserError
-
-FOLDERS = Path("in"), Path("out")
-
-
-def episode(folder, name, length, seed, **options):
-    frames, actions = toys.episode(np.random.default_rng(seed), length, **options)
-    return Episode(Path(folder, name), frames, actions[:-1], None)
 
 
 def spans(clips):
@@ -25,7 +16,7 @@ def spans(clips):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_each_block_gives_the_window_nearest_its_middle_whatever_its_label(seed):
+def test_windows_cover_every_stretch_of_a_block_whatever_its_label(seed):
     steps = toys.play(np.random.default_rng(seed).integers(1, 130, size=25), seed)
     total = len(steps.first)
     ledger = Ledger(seed=seed, holdout=0.5).extended_to(total)
@@ -35,15 +26,25 @@ def test_each_block_gives_the_window_nearest_its_middle_whatever_its_label(seed)
 
     sample = blocks.matched(steps, ledger)
 
-    expected = []
-    for block in range(0, total - 127, 128):
-        starts = range(block, block + 128 - WINDOW + 1)
-        whole = [s for s in starts if not steps.first[s + 1 : s + WINDOW].any()]
-        expected += sorted(whole, key=lambda s: abs(s % 128 - 39))[:1]
-    for each in (sample, blocks.matched(steps, flipped)):
-        assert [window.info.place.start for window in each.windows] == expected
-    assert bool(sample.notes) == (len(expected) < total // 128)
-    for window, start in zip(sample.windows, expected, strict=True):
+    coverable = np.zeros(total // 128 * 128, bool)
+    for start in range(len(coverable) - WINDOW + 1):
+        if (
+            start % 128 + WINDOW <= 128
+            and not steps.first[start + 1 : start + 50].any()
+        ):
+            coverable[start : start + WINDOW] = True
+    starts = [window.info.place.start for window in sample.windows]
+    covered = {step for start in starts for step in range(start, start + WINDOW)}
+    assert covered == set(np.flatnonzero(coverable))
+    assert sample.coverage == pytest.approx(coverable.mean())
+    assert [
+        w.info.place.start for w in blocks.matched(steps, flipped).windows
+    ] == starts
+    searched = [w.info.unit for w in sample.windows if w.searched]
+    assert searched == sorted({start // 128 for start in starts})
+    assert bool(sample.notes) == (len(searched) < total // 128)
+    for window, start in zip(sample.windows, starts, strict=True):
+        assert not steps.first[start + 1 : start + WINDOW].any()
         assert window.info.member == (not ledger.withheld[start // 128])
         np.testing.assert_array_equal(window.clip.frames, steps.frame[start:][:50])
         np.testing.assert_array_equal(window.clip.actions, steps.action[start:][:49])
@@ -76,7 +77,8 @@ def test_a_shadow_run_gives_all_its_blocks_and_neither_run_its_canaries():
     sample = blocks.shadow(run, other)
 
     found = [(w.info.member, w.info.place.start // 128) for w in sample.windows]
-    assert found == [(True, 0), (True, 2), (False, 0), (False, 1)]
+    assert spans(sample.bank)[:3] == [(0, 128), (128, 256), (256, 384)]
+    assert found[::3] == [(True, 0), (True, 2), (False, 0), (False, 1)]
     assert len({window.info.unit for window in sample.windows}) == 4
     assert not sample.by_coin
 
@@ -105,37 +107,10 @@ def test_the_papers_protocol_takes_a_shadow_run():
     assert units == {(unit, unit < 3) for unit in range(6)}
 
 
-@pytest.mark.parametrize("length", [49, 50, 51, 255, 256, 1000])
-def test_windows_share_an_episode_without_overlap(length):
-    starts = windows.spread(length, 128)
+@pytest.mark.parametrize("length", [49, 50, 51, 95, 96, 128, 1000])
+def test_the_fewest_windows_predict_every_frame_after_the_first_five(length):
+    starts = windows.tiles(length)
 
-    assert len(starts) == (length >= 50) * max(1, length // 128)
-    assert (np.diff([-WINDOW, *starts, length]) >= WINDOW).all()
-
-
-def test_short_shared_and_copied_episodes_are_reported_and_no_window_is_removed():
-    inside = [
-        episode("in", "a.npz", 300, seed=0),
-        episode("in", "again.npz", 300, seed=0),
-        episode("in", "=short.npz", 49, seed=1),
-    ]
-    outside = [
-        episode("out", "b.npz", 50, seed=2),
-        episode("out", "c.npz", 300, seed=0),
-    ]
-
-    sample = episodes.sample(inside, outside, FOLDERS)
-
-    assert [window.info.unit for window in sample.windows] == [0, 0, 0, 0, 1, 2, 2]
-    short, both, copied = sample.notes
-    assert "short" in short and " members/=short.npz" in short
-    assert "both sides" in both and "non_members/c.npz" in both
-    assert "members/again.npz" in copied
-
-
-def test_sets_of_different_frame_sizes_are_refused():
-    inside = [episode("in", "a.npz", 50, 0)]
-    outside = [episode("out", "a.npz", 50, 0, shape=(32, 40))]
-
-    with pytest.raises(UserError, match="32x32 frames and non-members 32x40"):
-        episodes.sample(inside, outside, FOLDERS)
+    predicted = {t for start in starts for t in range(start + 5, start + WINDOW)}
+    assert predicted == (set(range(5, length)) if length >= WINDOW else set())
+    assert 45 * (len(starts) - 1) < length - 5

@@ -93,36 +93,6 @@ def test_the_interval_covers_the_true_auc_with_few_units(area, monkeypatch):
     assert np.mean([low <= area <= high for low, high in intervals]) > 0.9
 
 
-def test_the_joint_test_agrees_with_enumerating_every_split():
-    rng = np.random.default_rng(0)
-    member = np.arange(11) < 5
-    scores = rng.normal(size=(11, 4)) - np.outer(member, [2, 1, 0, -1])
-    scores[:, 1] = scores[:, 1].round()
-
-    def standardised(chosen):
-        inside = np.isin(np.arange(11), chosen)
-        return stats.mannwhitneyu(scores[~inside], scores[inside]).statistic
-
-    sums = np.array([standardised(c) for c in itertools.combinations(range(11), 5)])
-    z = (sums - sums.mean(0)) / sums.std(0)
-    expected = (z.max(1)[:, None] >= z[0] - 1e-9).mean(0)
-
-    found = statistics.joint_test(scores, member, seed=0).adjusted
-    np.testing.assert_allclose(found, expected, atol=0.015)
-
-
-def test_copies_of_a_score_cost_nothing_and_p_is_never_zero():
-    member = np.arange(60) < 30
-    scores = np.random.default_rng(0).normal(size=(60, 1)) - 0.5 * member[:, None]
-
-    def p(table):
-        return statistics.joint_test(table, member, seed=0).adjusted.min()
-
-    assert p(np.tile(scores, 9)) == p(scores)
-    assert p(np.arange(60)[:, None]) == 1 / 10_000
-    assert p(np.ones((60, 2))) == 1
-
-
 @pytest.mark.parametrize(("members", "outsiders"), [(10, 10), (30, 20), (700, 80)])
 def test_the_stated_auc_is_detected_as_often_as_stated(members, outsiders):
     critical, rng = 2.4, np.random.default_rng(0)

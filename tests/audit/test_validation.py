@@ -1,52 +1,80 @@
-"""A small seeded version of `python -m experiments.validate`, on real Atari frames."""
+"""A small seeded version of `python -m experiments.validate`."""
 
-import dataclasses
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import stats
 
 from tests.audit import toys
-from wmaudit.audit import statistics
+from wmaudit.audit import permutation, statistics
 from wmaudit.audit.columns import Column
-from wmaudit.audit.progress import silent
-from wmaudit.audit.result import POLICIES
-from wmaudit.audit.validation import footage, pool, trials
-from wmaudit.config.protocol import ProtocolConfig
+from wmaudit.audit.pipeline import Options, audit
+from wmaudit.audit.protocols import folders
+from wmaudit.audit.validation import footage, situations, study
+from wmaudit.audit.validation.cache import CachedAuditor
+from wmaudit.audit.validation.planted import PlantedModel
 
-SPLITS = 60
-
-
-@pytest.fixture(scope="module")
-def measured():
-    protocol = ProtocolConfig(frame_size=toys.SIDE)
-    sizes = dataclasses.replace(toys.SIZES, group=200)  # One pass over the bank.
-    played = footage.record("ms_pacman", protocol, 28 * 128, seed=0)
-    return pool.measure(*played, strength=0.7, seed=0, sizes=sizes, progress=silent)
+TRIALS = 30
 
 
-def test_the_auditor_is_right_about_both_answers(measured, monkeypatch):
-    monkeypatch.setattr(statistics, "PERMUTATIONS", 499)
+@pytest.fixture(autouse=True)
+def few_permutations(monkeypatch):
+    monkeypatch.setattr(permutation, "PERMUTATIONS", 999)
 
-    rates = trials.error_rates(measured, SPLITS, seed=0, progress=silent)
 
-    splits = rates["splits"]
-    allowed = stats.binom.ppf(0.99, splits, 0.05) / splits
-    assert splits > SPLITS / 2
-    assert rates["false_leak"] <= allowed < rates["paper_false_leak"]
-    assert rates["false_confounded"] <= allowed
+def allowed(trials):
+    return stats.binom.ppf(0.995, trials, 0.05)
+
+
+def test_the_auditor_is_right_about_both_answers_on_real_play():
+    play = footage.play("ms_pacman", toys.SIDE, 28 * 128, seed=0)
+
+    rates = study.on_play(play, strength=0.7, trials=40, seed=0)
+
+    most = allowed(rates["splits"]) / rates["splits"]
+    assert rates["splits"] > 20
+    assert rates["false_leak"] <= most < rates["paper_false_leak"]
+    assert rates["false_confounded"] <= most
+    assert rates["false_inconclusive"] == 0
     assert rates["memoriser_found"] >= 0.9
     assert rates["confounded"] >= 0.9
-    assert rates["found_at_stated_auc"] == pytest.approx(statistics.POWER, abs=0.17)
+    assert rates["found_at_stated_auc"] == pytest.approx(statistics.POWER, abs=0.2)
+    assert rates["patchy_found"] > rates["patchy_found_by_one_window"]
 
 
-def test_the_pruned_search_agrees_with_every_distance_on_real_frames(measured):
-    own = slice(measured.agent_windows)
-    columns = [Column("divergence", policy=policy) for policy in POLICIES]
+def test_every_situation_gets_its_right_verdict_on_robot_scenes():
+    scenes = footage.robot_recordings(toys.SIDE, situations.OPERATORS, seed=0)
+    nulls = dict.fromkeys(situations.NULLS, TRIALS)
+    faults = dict.fromkeys(["knows_operators", "recites_10", "recites_3"], 2)
 
-    found = np.stack([measured.unseen[column][own] for column in columns], axis=1)
+    counts = study.on_recordings(scenes, nulls | faults, seed=0)
 
-    # The search also has random play to match with, so it is sometimes nearer.
-    gaps = measured.distances[own].min(-1) - found
-    assert gaps.min() > -3e-6
-    assert np.mean(gaps < 3e-6) > 0.5
+    for name in nulls:
+        assert counts[name].get("leak", 0) <= allowed(TRIALS), name
+        assert counts[name].get("groups: leak", 0) <= allowed(TRIALS), name
+        assert "inconclusive" not in counts[name], name
+    assert counts["operators"]["groups: no_leak_found"] > TRIALS / 2
+    assert counts["late_actions"]["confounded"] == TRIALS
+    assert counts["knows_operators"]["groups: leak"] == 2
+    assert counts["recites_10"]["leak"] == 2
+    assert counts["recites_3"]["recital named"] == 2
+    assert "no_leak_found" not in counts["recites_3"]
+
+
+def test_a_cached_audit_is_the_audit_that_a_user_gets():
+    """The search is checked too: one side prunes it, and the other is brute force."""
+    real = footage.atari_recordings("ms_pacman", toys.SIDE, operators=1, seed=0)
+    episodes = [real.episode(str(n), n, stop=140 - 20 * n) for n in range(5)]
+    sample = folders.sample(episodes[:3], episodes[3:], (Path(), Path()))
+    auditor = CachedAuditor(real.frames, toys.SIZES)
+    models = [PlantedModel(real.num_actions, sample.bank[:n], 0.5) for n in (1, 2)]
+
+    _, cached = (auditor.audit(model, sample) for model in models)
+    whole = audit(models[1], sample, "", Options(sizes=toys.SIZES))
+
+    assert len(whole.scores) == 18
+    for score in whole.scores:
+        column = Column(score.attack, score.horizon, score.policy)
+        np.testing.assert_allclose(cached.scores[column], score.values, atol=5e-6)
+    assert cached.main.test.p_value == whole.p_value

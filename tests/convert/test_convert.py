@@ -78,7 +78,7 @@ def test_the_audit_sets_the_last_tenth_against_fresh_play_and_says_so(run):
     assert ledger.withheld == (False, False, True, True)
     assert len(np.unique(steps.frame[256:], axis=0)) > 100
     sample = stored_runs.sample(run, "matched", None, 0)
-    assert [window.info.member for window in sample.windows] == [True] * 2 + [False] * 2
+    assert [window.info.member for window in sample.windows] == [True] * 6 + [False] * 6
     assert not sample.by_coin
     assert "less well matched than withheld blocks" in sample.notes[0]
     (record,), _ = read_records([run.path])

@@ -147,19 +147,26 @@ def test_a_minari_dataset_cannot_have_its_environment_made(tmp_path):
         read_episodes(tmp_path / "arm-v0", None)
 
 
+def sample_of(found):
+    return recorded.sample(recorded.stored_episodes(found), found.split, 0)
+
+
 def test_the_audits_units_are_the_ledgers_episodes(data, monkeypatch):
     found = taken(data)
     monkeypatch.setattr(recorded, "MOST_FRAMES", 8 * 54)
-    sample = recorded.sample(found, 0)
+    sample = sample_of(found)
     assert (sample.by_coin, sample.unit) == (True, "episode")
-    assert "reads 432 of the 480 frames" in sample.notes[-1]
+    assert "a random 432 of the 480 frames" in sample.notes[-1]
+    assert sample.coverage == 432 / 480
+    assert len({clip.place.start for clip in sample.bank}) > 1
     assert len({window.info.unit for window in sample.windows}) == 8
     for window in sample.windows:
         name = window.info.place.source.partition("/")[2]
         assert window.info.member == (name not in found.sides[WITHHELD].lengths)
         saved = robot.episode(int(name[:2]))
-        np.testing.assert_array_equal(window.clip.frames, saved["frames"][5:55])
-        np.testing.assert_array_equal(window.clip.actions, saved["actions"][5:54])
+        rows = slice(window.info.place.start, window.info.place.start + 50)
+        np.testing.assert_array_equal(window.clip.frames, saved["frames"][rows])
+        np.testing.assert_array_equal(window.clip.actions, saved["actions"][rows][:49])
 
 
 def test_what_recordings_cannot_be_audited_by_is_refused(data):
@@ -169,10 +176,10 @@ def test_what_recordings_cannot_be_audited_by_is_refused(data):
     with pytest.raises(UserError, match="has seen too"):
         stored_runs.sample(run, "matched", taken(data, "other", seed=1).run, 0)
     with pytest.raises(UserError, match="withheld no episode"):
-        recorded.sample(taken(data, "all", holdout=0.0), 0)
+        sample_of(taken(data, "all", holdout=0.0))
 
 
-def test_divergence_policies_are_zero_uniform_and_held():
+def test_divergence_policies_are_idle_uniform_and_held_within_the_range():
     class Echo:
         action_range = ActionRange(robot.LOW, robot.HIGH)
 
@@ -185,11 +192,13 @@ def test_divergence_policies_are_zero_uniform_and_held():
         def decode(self, states):
             return states
 
-    batch = rollouts.Batch(np.zeros((40, 50)), np.ones((40, 49, 2)), range(40), 0)
+    actions = np.broadcast_to(np.arange(49)[:, None] + [7, 120], (40, 49, 2))
+    batch = rollouts.Batch(np.zeros((40, 50)), actions, range(40), 0)
     zero, uniform, held = (
         rollouts.imagine(Echo(), batch, name) for name in ("noop", "random", "repeat")
     )
-    np.testing.assert_array_equal(zero, np.zeros((40, 45, 2)))
+    # The first number is a speed, and the second a position that is never zero.
+    np.testing.assert_array_equal(zero, np.full((40, 45, 2), [0, 123]))
     shares = (uniform.reshape(-1, 2) - robot.LOW) / (robot.HIGH - robot.LOW)
     levels = np.linspace(0, 1, 5)
     np.testing.assert_allclose(

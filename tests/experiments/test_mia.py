@@ -42,7 +42,8 @@ def mia(folder, *flags, python=()):
 
 
 def test_the_newest_run_is_audited_with_references(tmp_path):
-    stored_run(tmp_path / "runs" / "other", [0], seed=1)
+    stored_run(tmp_path / "runs" / "other", [0, 0, 0], seed=1)
+    stored_run(tmp_path / "runs" / "brief", [0], seed=2)
     run = stored_run(tmp_path / "runs" / "newest", [0, 1, 0, 1], seed=0)
 
     done = mia(tmp_path, "--references=runs/*")
@@ -57,8 +58,19 @@ def test_the_newest_run_is_audited_with_references(tmp_path):
     assert list(stored["breakdown"]) == ["decoder", "dynamics", "rollout"]
     assert stored["calibrations"]["reference"]["references"] == ["runs/other"]
     with (report.parent / "scores.csv").open() as file:
-        rows = [(row["start"], row["member"]) for row in csv.DictReader(file)]
-    assert rows == [("39", "1"), ("167", "0"), ("295", "1"), ("423", "0")]
+        rows = [
+            (int(row["start"]), row["member"], bool(row["divergence_h45"]))
+            for row in csv.DictReader(file)
+        ]
+    assert rows == [
+        (128 * block + start, member, start == 39)
+        for block, member in enumerate("1010")
+        for start in (0, 39, 78)
+    ]
+    assert (
+        "Not used as a reference: runs/brief has trained for 128" in stored["notes"][0]
+    )
+    assert stored["coverage"] == 1 and stored["groups"] is None
 
 
 def test_the_command_and_the_python_call_agree_and_a_failure_keeps_the_audit(tmp_path):

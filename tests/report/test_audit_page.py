@@ -25,7 +25,7 @@ def test_the_page_stands_alone_in_a_browser(page, browse):
     shown = browse(page)
 
     assert shown["sections"] == [
-        *("verdict", "attacks", "paper", "curves", "filmstrips", "exposed"),
+        *("verdict", "groups", "attacks", "paper", "curves", "filmstrips", "exposed"),
         *("matches", "controls", "calibrated", "breakdown", "ages"),
     ]
     assert shown["images"] == {f"figure-{name}": 1500 for name in FIGURES}

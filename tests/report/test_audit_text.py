@@ -5,7 +5,7 @@ import pytest
 from rich.console import Console
 
 from tests.report.made_up import AWKWARD, audit, bare_audit
-from wmaudit.audit.result import BlindControl, Figures, Verdict
+from wmaudit.audit.result import BlindControl, Figures, Prediction, PValues, Verdict
 from wmaudit.report.audit_text import print_summary
 
 
@@ -27,11 +27,12 @@ def test_every_row_is_whole_within_80_columns(encoding):
 
 
 @pytest.mark.parametrize("verdict", Verdict)
-def test_the_verdict_comes_with_its_summary_and_power(verdict):
+def test_the_verdict_comes_with_its_summary_and_no_power_that_it_lacks(verdict):
     text = piped(bare_audit(verdict))
 
     assert f"Verdict: {verdict}\n{audit().summary}" in text
-    assert "Power:" in text
+    assert "Power:" not in text
+    assert "not asked. There is one operator." in text
     assert ("no evidence" in text) == (verdict in ("confounded", "too_little_data"))
 
 
@@ -39,12 +40,12 @@ def test_the_verdict_comes_with_its_summary_and_power(verdict):
     ("p_value", "decides", "meaning"),
     [
         (0.01, False, "any difference is chance"),
-        (0.01, True, "could mistake that difference for a leak"),
+        (0.01, True, "could mistake the difference in length for a leak"),
         (0.5, True, "does not prove that the sets match"),
     ],
 )
 def test_the_blind_control_says_what_it_means(p_value, decides, meaning):
-    blind = BlindControl(auc=0.7, p_value=p_value, decides=decides)
+    blind = BlindControl(auc=0.7, p_value=p_value, sign="length", decides=decides)
     controls = dataclasses.replace(audit().controls, blind=blind)
 
     assert meaning in " ".join(piped(audit(controls=controls)).split())
@@ -65,3 +66,32 @@ def test_names_are_neither_markup_nor_terminal_codes():
 
     assert "[/bold]" in text and "\\x1b[2J" in text
     assert "\x1b" not in text
+
+
+def test_coverage_recitals_and_groups_stand_beside_the_verdict():
+    text = " ".join(piped(audit()).split())
+
+    assert "hold 99.9% of the frames" in text
+    assert "Recited almost exactly: runs/krull from frame 1,280." in text
+    assert "whose data it saw: no_leak_found It does not tell" in text
+
+
+@pytest.mark.parametrize(
+    ("error", "baseline", "said"),
+    [
+        (1, 4, "0.25 times that of repeating the last frame, so it has learnt"),
+        (6, 4, "1.50 times that of repeating the last frame. It predicts no better"),
+        (1, 0, "nothing to predict"),
+    ],
+)
+def test_the_reader_is_told_whether_the_model_learnt_anything(error, baseline, said):
+    prediction = Prediction(error=error, repeat_last_frame=baseline)
+
+    text = piped(audit(verdict=Verdict.NO_LEAK_FOUND, prediction=prediction))
+
+    assert said in " ".join(text.split())
+
+
+def test_a_leak_in_the_tail_alone_is_pointed_out():
+    assert "in the tail" in piped(audit(tests=PValues(0.3, 0.9, 0.01)))
+    assert "in the tail" not in piped(audit())

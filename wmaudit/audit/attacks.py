@@ -79,6 +79,12 @@ def _encode_decode(model: Any, batch: Batch, draws: int) -> Any:
     return [_squared_error(each, batch.frames) for each in decoded]
 
 
+def _prediction(model: Any, batch: Batch, draws: int) -> Any:
+    """Squared error per pixel of the first rollout under the true actions."""
+    imagined = rollouts.imagine(model, batch, None)
+    return [_squared_error(imagined, batch.frames[:, CONTEXT:])]
+
+
 def _each_draw(model: Any, method: Callable[..., Any], batch: Batch, draws: int) -> Any:
     seeds = np.stack([batch.seeds(draw) for draw in range(draws)])
     if getattr(model, "takes_draws", False):
@@ -98,4 +104,5 @@ STEP_LOSSES: dict[str, Callable[[Any, Batch, int], Any]] = {
     "loss": _loss,
     "latent": _latent,
     "encode_decode": _encode_decode,
+    "prediction": _prediction,
 }

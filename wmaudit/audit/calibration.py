@@ -1,18 +1,18 @@
 """Takes out of a score how hard its window is. Nothing here sees a label."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.kernel_approximation import Nystroem
-from sklearn.linear_model import RidgeCV
-from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from wmaudit.audit.columns import Column, Columns
 from wmaudit.audit.result import ATTACKS, MIN_UNITS
 
+PENALTIES = np.logspace(-3, 2, 11)
 _FOLDS = 10
 _LANDMARKS = 400  # They stand in for all windows, so that time grows linearly.
 _KERNEL_SHARPNESS = 0.2
@@ -38,10 +38,18 @@ def calibrate(
     headlines = [Column(attack) for attack in ATTACKS if Column(attack) in raw]
     calibrated: Columns = {}
     if len(np.unique(units)) >= MIN_UNITS:
-        scores = np.stack([raw[column] for column in headlines])
-        residuals = by_regression(scores, features, units, seed)
-        for column, values in zip(headlines, residuals, strict=True):
-            calibrated[column._replace(calibration="blind")] = values
+        # Divergence scores only some of the windows, so it has a regression of its own.
+        for _, each in itertools.groupby(
+            sorted(headlines, key=_is_divergence), _is_divergence
+        ):
+            columns = list(each)
+            scores = np.stack([raw[column] for column in columns])
+            rows = ~np.isnan(scores[0])
+            scores[:, rows] = by_regression(
+                scores[:, rows], features[rows], units[rows], seed
+            )
+            for column, values in zip(columns, scores, strict=True):
+                calibrated[column._replace(calibration="blind")] = values
     for column in headlines:
         others = np.array([each[column] for each in references if column in each])
         if len(others) >= 1:
@@ -53,26 +61,55 @@ def calibrate(
     return calibrated
 
 
+def _is_divergence(column: Column) -> bool:
+    return column.attack == "divergence"
+
+
 def by_regression(
     scores: NDArray, features: NDArray, units: NDArray[np.integer], seed: int
 ) -> NDArray[np.float64]:
     """Residuals of `[attacks, W]` log scores, after a kernel ridge regression.
 
-    Each window's prediction comes from a fit that left its whole unit out.
+    Each window's prediction comes from a fit that left its whole unit out. Each
+    attack takes the penalty under which those predictions are best.
     """
     rng = np.random.default_rng(seed)
     ids, owners = np.unique(units, return_inverse=True)
-    folds = PredefinedSplit((rng.permutation(len(ids)) % _FOLDS)[owners])
+    folds = (rng.permutation(len(ids)) % _FOLDS)[owners]
     kernel = Nystroem(
         gamma=_KERNEL_SHARPNESS / features.shape[1],
         n_components=min(_LANDMARKS, len(features)),
         random_state=rng.integers(2**31),
     )
     design = make_pipeline(StandardScaler(), kernel).fit_transform(features)
-    ridge = RidgeCV(alphas=np.logspace(-3, 2, 11), alpha_per_target=True)
     targets = np.stack([_logarithm(each) for each in scores], axis=1)
-    expected = cross_val_predict(ridge, design, targets, cv=folds)
-    return (targets - expected.reshape(targets.shape)).T
+    residuals = held_out_residuals(design, targets, folds)
+    best = np.square(residuals).sum(1).argmin(0)
+    return residuals[best, :, np.arange(len(scores))]
+
+
+def held_out_residuals(
+    design: NDArray, targets: NDArray, folds: NDArray[np.integer]
+) -> NDArray[np.float64]:
+    """`[PENALTIES, W, targets]` residuals of ridge fits that leave out each fold.
+
+    With H a fold's block of the hat matrix, they are (I - H)⁻¹ times those of the whole
+    fit, so one factorisation serves every fold and penalty.
+    """
+    basis, singular, _ = np.linalg.svd(design - design.mean(0), full_matrices=False)
+    kept = singular**2 / (singular**2 + PENALTIES[:, None])
+    # The intercept is one more direction, and has no penalty.
+    basis = np.c_[basis, np.full(len(basis), len(basis) ** -0.5)]
+    kept = np.c_[kept, np.ones(len(kept))][:, None]
+    residuals = targets - basis @ (kept.swapaxes(1, 2) * (basis.T @ targets))
+    for fold in np.unique(folds):
+        rows = folds == fold
+        # H acts only within the span of the fold's rows, which may be the smaller.
+        span, within = np.linalg.qr(basis[rows])
+        part = span.T @ residuals[:, rows]
+        rest = np.eye(len(within)) - (within * kept) @ within.T
+        residuals[:, rows] += span @ (np.linalg.solve(rest, part) - part)
+    return residuals
 
 
 def offline_lira(scores: NDArray, references: NDArray) -> NDArray[np.float64]:

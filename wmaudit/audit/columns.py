@@ -22,4 +22,8 @@ class Column(NamedTuple):
         return "_".join(filter(None, parts))
 
 
-Columns = dict[Column, NDArray[np.float64]]  # Each holds one score per window.
+# Each holds one score per window, or NaN where divergence passed a window over.
+Columns = dict[Column, NDArray[np.float64]]
+
+# The squared pixel error of one rollout. It is no attack, and every audit takes it.
+PREDICTION = Column("prediction")

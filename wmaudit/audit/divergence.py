@@ -25,7 +25,7 @@ class Found:
     """What the rollouts were nearest to in one bank."""
 
     bank: Bank
-    distance: NDArray[np.float64]  # [W, POLICIES, HORIZONS]
+    distance: NDArray[np.float64]  # [W, POLICIES, HORIZONS]; NaN if not searched.
     position: NDArray[np.intp]  # The same shape.
 
 
@@ -38,18 +38,21 @@ def search(
     sizes: Sizes,
     progress: Progress,
 ) -> list[Found]:
-    """Rolls each window out once under each policy, and searches every bank for it."""
+    """Rolls each searched window out under each policy, and searches every bank."""
+    shape = (len(windows), len(POLICIES), len(HORIZONS))
+    found = [Found(b, np.full(shape, np.nan), np.zeros(shape, np.intp)) for b in banks]
+    searched = np.flatnonzero([window.searched for window in windows])
+    if not len(searched):
+        return found
     jobs = [
-        (rows, policy)
+        (searched[rows], policy)
         for policy in range(len(POLICIES))
-        for rows in rollouts.in_batches(len(windows), sizes.batch)
+        for rows in rollouts.in_batches(len(searched), sizes.batch)
     ]
     passes = -(-len(jobs) // max(1, sizes.group // sizes.batch))
     # Strided, so that the first group, which the bound is fitted to, is like the rest.
     groups = [jobs[first::passes] for first in range(passes)]
     searches = [Search(bank, sizes) for bank in banks]
-    shape = (len(windows), len(POLICIES), len(HORIZONS))
-    found = [Found(bank, np.empty(shape), np.empty(shape, np.intp)) for bank in banks]
     width = lpips.dimensions(banks[0].frame_shape)
     held = jnp.zeros((len(groups[0]) * sizes.batch, HORIZON, width), jnp.float32)
     steps = len(jobs) + passes * sum(map(len, searches))
@@ -72,9 +75,9 @@ def search(
     return found
 
 
-def columns(found: Sequence[Found]) -> Columns:
-    """Scores against all the banks together, and their mean over policies."""
-    distance = np.min([each.distance for each in found], axis=0)
+def columns(distances: Sequence[NDArray[np.float64]]) -> Columns:
+    """Scores from every bank's `Found.distance`, and their mean over policies."""
+    distance = np.min(distances, axis=0)
     scores: Columns = {}
     for h, horizon in enumerate(HORIZONS):
         scores[Column("divergence", horizon)] = distance[:, :, h].mean(1)

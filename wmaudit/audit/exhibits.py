@@ -23,6 +23,7 @@ def filmstrips(
     model: WorldModel,
     windows: Sequence[Window],
     scores: Columns,
+    recited: NDArray[np.bool_],
     seed: int,
     batch_size: int,
 ) -> tuple[tuple[Filmstrip, ...], tuple[Filmstrip, ...]]:
@@ -36,13 +37,15 @@ def filmstrips(
         for method in ("lira", "reference", "blind", None)
         if (column := _ROLLOUT._replace(calibration=method)) in scores
     )
+    # Recitals come first, and no unit is shown twice.
+    ranked = np.lexsort((exposure, ~recited)).tolist()
     members = [
-        row
-        for side in _sides(windows, exposure)
-        for row in side
-        if windows[row].info.member
+        r for r in ranked if windows[r].info.member and not windows[r].info.canary
     ]
-    rows = typical + members[:_MOST_EXPOSED]
+    best: dict[int, int] = {}
+    for row in members:
+        best.setdefault(windows[row].info.unit, row)
+    rows = typical + list(best.values())[:_MOST_EXPOSED]
     chosen = [windows[row] for row in rows]
     truths = [window.clip.frames[CONTEXT:] for window in chosen]
     shown = _beside(model, chosen, truths, None, seed, batch_size)
@@ -68,7 +71,7 @@ def matches(
     batch_size: int,
 ) -> Iterator[Match]:
     """For each policy, the member and the non-member whose rollouts came nearest."""
-    scores = divergence.columns(found)
+    scores = divergence.columns([each.distance for each in found])
     for policy in POLICIES:
         values = scores[Column("divergence", policy=policy)]
         rows = [side[0] for side in _sides(windows, values)]

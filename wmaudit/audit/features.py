@@ -1,24 +1,74 @@
-"""What can be said of a window with no model: its pixels, motion and actions."""
+"""What can be said of windows with no model: pixels, motion, actions and length."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from wmaudit.audit import timing
 from wmaudit.audit.result import CONTEXT
 from wmaudit.audit.windows import Clip, Window
 
 _GRID = (4, 4)
 _ACTION_BINS = 18  # Atari's full set. Larger sets share bins.
+_FLICKER = 2  # A change of so many levels in 255 is no motion.
 
 
-def blind_features(windows: Sequence[Window]) -> NDArray[np.float64]:
-    """`[W, D]` features. Each row depends on its own window alone."""
-    return np.stack([_describe(window.clip) for window in windows])
+class Description(NamedTuple):
+    """Of one window, from its content alone; or of many, along a leading axis."""
+
+    appearance: NDArray[np.float64]
+    response: NDArray[np.float64]  # See `timing.response`.
+    # The squared error of repeating the last frame: for one step, and for a rollout.
+    step_baseline: NDArray[np.float64]
+    rollout_baseline: NDArray[np.float64]
+    changes: NDArray[np.bool_]
 
 
-def _describe(clip: Clip) -> NDArray[np.float64]:
+class Features(NamedTuple):
+    described: Description
+    # `[W, D]`, for each cause that alone can move a score. The control tests each apart.
+    causes: dict[str, NDArray[np.float64]]
+
+    @property
+    def table(self) -> NDArray[np.float64]:
+        return np.hstack([self.described.appearance, *self.causes.values()])
+
+
+def features_of(
+    windows: Sequence[Window], descriptions: Sequence[Description]
+) -> Features:
+    described = Description(*map(np.array, zip(*descriptions, strict=True)))
+    causes = {
+        "length": np.log([window.lengths for window in windows]),
+        "action timing": timing.agreement(described.response),
+    }
+    return Features(described, causes)
+
+
+def describe(window: Window) -> Description:
+    frames, actions = window.clip.frames, window.clip.actions
+    rows = np.ascontiguousarray(frames).reshape(len(frames), -1)
+    held = np.broadcast_to(rows[CONTEXT - 1], rows[CONTEXT:].shape)
+    vectors = (
+        np.eye(_ACTION_BINS)[actions % _ACTION_BINS] if actions.ndim == 1 else actions
+    )
+    return Description(
+        _appearance(window.clip),
+        timing.response(frames, vectors),
+        _squared_error(rows[1:], rows[:-1]),
+        _squared_error(rows[CONTEXT:], held),
+        np.array(np.ptp(rows, axis=0).max() > _FLICKER),
+    )
+
+
+def _squared_error(a: NDArray[np.uint8], b: NDArray[np.uint8]) -> NDArray[np.float64]:
+    return np.array(cv2.norm(a, b, cv2.NORM_L2SQR) / (a.size * 255**2))
+
+
+def _appearance(clip: Clip) -> NDArray[np.float64]:
     count, height, width, _ = clip.frames.shape
     strip = np.ascontiguousarray(clip.frames).reshape(count * height, width, 3)
     colour_mean, colour_std = cv2.meanStdDev(strip)

@@ -1,49 +1,146 @@
-"""From scores and labels to a verdict. This is all that the labels ever touch."""
+"""From a sample and what was measured on it to the verdicts."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wmaudit.audit import controls, statistics, verdict
+from wmaudit.audit import calibration, controls, permutation, recitals, statistics
 from wmaudit.audit.columns import Column, Columns
-from wmaudit.audit.result import ATTACKS, BlindControl, PowerControl, Verdict
+from wmaudit.audit.measurement import Measurements
+from wmaudit.audit.result import (
+    ATTACKS,
+    LEVEL,
+    MIN_ARRANGEMENTS,
+    MIN_GROUPS,
+    MIN_UNITS,
+    BlindControl,
+    Doubt,
+    PValues,
+    Verdict,
+)
+from wmaudit.audit.samples import Sample
 from wmaudit.audit.units import Units
+
+# Divergence scores too few windows of a unit to have a tail of its own.
+_TAILED = [Column(attack) for attack in ATTACKS if attack != "divergence"]
+_FEWEST_CHANGING = 0.1  # The share of windows in which something must move.
+_MOST_REPEATED = 0.9  # The share of non-member units that may be training data.
+
+
+class Test(NamedTuple):
+    families: PValues
+    adjusted: dict[Column, float]  # The least of each score's p-values.
+    detectable_auc: float | None
+
+    @property
+    def p_value(self) -> float | None:
+        return min((p for p in self.families if p is not None), default=None)
 
 
 class Judgement(NamedTuple):
     verdict: Verdict
-    p_value: float | None
-    adjusted: dict[Column, float]
+    doubts: tuple[Doubt, ...]  # What stands in the way of clearing the model.
+    units: Units
+    test: Test
     blind: BlindControl
-    power: PowerControl
 
 
-def judge(
-    scores: Columns, features: NDArray, units: Units, by_coin: bool, seed: int
-) -> Judgement:
-    adjusted, detectable = in_joint_test(scores, units, seed)
-    p_value = min(adjusted.values(), default=None)
-    blind = controls.blind(units.means(features), units.member, not by_coin, seed)
-    return Judgement(
-        verdict.decide(units, blind, p_value),
-        p_value,
-        adjusted,
-        blind,
-        PowerControl(detectable_auc=detectable, power=statistics.POWER),
+class Findings(NamedTuple):
+    scores: Columns  # Raw and calibrated.
+    recited: NDArray[np.bool_]  # [W]
+    main: Judgement
+    groups: Judgement | None
+
+
+def judge(sample: Sample, measured: Measurements, seed: int) -> Findings:
+    infos, features = [window.info for window in sample.windows], measured.features
+    scores = measured.raw | calibration.calibrate(
+        measured.raw,
+        measured.references,
+        features.table,
+        np.array([info.unit for info in infos]),
+        seed,
     )
+    member, canary = np.array([(info.member, info.canary) for info in infos]).T
+    still = features.described.changes.mean() < _FEWEST_CHANGING
+    repeated = measured.duplicates.repeated
+    recited = recitals.recited(
+        scores, features.described, member & ~canary, ~(member | canary | repeated)
+    )
+
+    def judged(units: Units, unit: str, test: Test, recital: bool) -> Judgement:
+        blind = controls.blind(features, units, not sample.by_coin, seed)
+        wholly_repeated = units.sides(repeated.astype(float))[1] == 1
+        doubted = {
+            Doubt.STILL_FRAMES: still,
+            Doubt.IGNORES_INPUT: measured.ignores_input and not still,
+            Doubt.RECITAL: recital,
+            Doubt.SEEN: wholly_repeated.sum() > _MOST_REPEATED * units.non_members,
+        }
+        doubts = tuple(doubt for doubt, holds in doubted.items() if holds)
+        return Judgement(
+            decide(units, unit, blind, test, doubts), doubts, units, test, blind
+        )
+
+    units, groups = Units.tested(infos), Units.of_groups(infos)
+    closeness = recitals.closeness(scores, features.described)
+    test = in_joint_test(scores, units, seed, closeness)
+    main = judged(units, sample.unit, test, bool(recited.any()))
+    if not enough(groups, "group"):
+        return Findings(scores, recited, main, None)
+    # So few groups can bear few tests, and calibration would explain a group away.
+    headlines = {c: scores[c] for c in map(Column, ATTACKS) if c in scores}
+    test = in_joint_test(headlines, groups, seed)
+    return Findings(scores, recited, main, judged(groups, "group", test, False))
+
+
+def decide(
+    units: Units, unit: str, blind: BlindControl, test: Test, doubts: Sequence[Doubt]
+) -> Verdict:
+    if not enough(units, unit) or test.p_value is None:
+        # More frames that never change would be no help.
+        still = Doubt.STILL_FRAMES in doubts
+        return Verdict.INCONCLUSIVE if still else Verdict.TOO_LITTLE_DATA
+    if blind.decides and blind.p_value is not None and blind.p_value < LEVEL:
+        return Verdict.CONFOUNDED
+    if test.p_value < LEVEL:
+        return Verdict.LEAK
+    if doubts:
+        return Verdict.INCONCLUSIVE
+    if test.detectable_auc is None:
+        return Verdict.TOO_LITTLE_DATA
+    return Verdict.NO_LEAK_FOUND
+
+
+def enough(units: Units, unit: str) -> bool:
+    """A group's score rests on several episodes, so fewer groups will do."""
+    fewest = MIN_GROUPS if unit == "group" else MIN_UNITS
+    return units.fewest >= fewest and units.labels.arrangements >= MIN_ARRANGEMENTS
 
 
 def in_joint_test(
-    scores: Columns, units: Units, seed: int
-) -> tuple[dict[Column, float], float | None]:
-    """Each attack score's adjusted p-value, and the AUC that the test can detect."""
+    scores: Columns, units: Units, seed: int, closeness: NDArray | None = None
+) -> Test:
+    """With each window's `closeness` to a recital, the low tail is tested too."""
     if not units.fewest:
-        return {}, None
+        return Test(PValues(), {}, None)
     tested = [column for column in scores if column.attack in ATTACKS]
     means = units.means(np.stack([scores[column] for column in tested], axis=1))
-    test = statistics.joint_test(means, units.member, seed)
+    tailed, extremes = [], []
+    if closeness is not None:
+        tailed = [column for column in _TAILED if column in scores]
+        extremes = [*(units.lowest(scores[c]) for c in tailed), units.minima(closeness)]
+    table = np.reshape(extremes, (len(extremes), len(means))).T
+    found = permutation.joint_test(means, table, units.labels, seed)
+    either = np.minimum(found.lower, found.higher).tolist()
+    adjusted = dict(zip(tested, either, strict=True))
+    for column, p_value in zip(tailed, found.tail.tolist(), strict=False):
+        adjusted[column] = min(adjusted[column], p_value)
+    families = PValues(*(min(each.tolist(), default=None) for each in found[:3]))
+    left = units.labels.efficiency
     detectable = statistics.detectable_auc(
-        units.members, units.non_members, test.critical
+        left * units.members, left * units.non_members, found.critical
     )
-    return dict(zip(tested, test.adjusted.tolist(), strict=True)), detectable
+    return Test(families, adjusted, detectable)

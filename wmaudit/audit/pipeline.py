@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
@@ -11,7 +12,6 @@ from numpy.typing import NDArray
 from wmaudit.audit import (
     attacks,
     calibration,
-    controls,
     divergence,
     exhibits,
     paper,
@@ -22,17 +22,22 @@ from wmaudit.audit import (
     verdict,
 )
 from wmaudit.audit.checked import CheckedModel
-from wmaudit.audit.columns import Column
-from wmaudit.audit.features import blind_features
-from wmaudit.audit.judgement import judge
+from wmaudit.audit.columns import PREDICTION, Column
+from wmaudit.audit.judgement import Findings, judge
+from wmaudit.audit.measurement import Measurements, measure
 from wmaudit.audit.progress import Progress, silent
 from wmaudit.audit.result import (
     ATTACKS,
     AuditResult,
     Calibration,
     Controls,
+    Groups,
     PaperRow,
+    PowerControl,
+    Prediction,
     Score,
+    Verdict,
+    WindowInfo,
 )
 from wmaudit.audit.samples import Sample
 from wmaudit.audit.sizes import Sizes, default_sizes
@@ -94,29 +99,35 @@ def audit(
         other = CheckedModel(load())
         shared = [a for a in chosen if a in _REFERENCED and attacks.available(other, a)]
         references.append(score(other, sample, shared)[0])
-    features = blind_features(windows)
-    unit_ids = np.array([info.unit for info in infos])
-    values = raw | calibration.calibrate(raw, references, features, unit_ids, seed)
-
-    units = Units.of(infos, [not info.canary for info in infos])
-    judged = judge(values, features, units, sample.by_coin, seed)
+    measured = measure(
+        model, sample, raw, references, seed=seed, batch_size=sizes.batch
+    )
+    findings = judge(sample, measured, seed)
+    judged, units, values = findings.main, findings.main.units, findings.scores
+    cleared = judged.verdict is Verdict.NO_LEAK_FOUND
     checks = Controls(
         blind=judged.blind,
-        duplicates=controls.duplicates(windows, sample.bank),
-        power=judged.power,
+        duplicates=measured.duplicates.control,
+        power=PowerControl(
+            detectable_auc=judged.test.detectable_auc if cleared else None,
+            power=statistics.POWER,
+        ),
     )
     scores = {
-        column: _describe(column, each, units, judged.adjusted.get(column), seed)
+        column: _describe(column, each, units, judged.test.adjusted.get(column), seed)
         for column, each in values.items()
+        if column.attack != PREDICTION.attack
     }
     headlines = {a: scores[Column(a)] for a in ATTACKS if Column(a) in scores}
-    examples, exposed = exhibits.filmstrips(model, windows, values, seed, sizes.batch)
+    examples, exposed = exhibits.filmstrips(
+        model, windows, values, findings.recited, seed, sizes.batch
+    )
     matches = (
         exhibits.matches(model, windows, found, seed, sizes.batch) if found else ()
     )
     paper_table: tuple[PaperRow, ...] = ()
     if sample.protocol == "paper":
-        one_sided = divergence.columns(found[:1]) if found else {}
+        one_sided = divergence.columns([found[0].distance]) if found else {}
         paper_table = paper.table(raw | one_sided, np.array([i.member for i in infos]))
     return AuditResult(
         subject=subject,
@@ -125,12 +136,17 @@ def audit(
         unit=sample.unit,
         member_units=units.members,
         non_member_units=units.non_members,
+        coverage=sample.coverage,
         verdict=judged.verdict,
-        p_value=judged.p_value,
-        summary=verdict.summary(
-            judged.verdict, judged.p_value, headlines, units, sample.unit, checks
-        ),
-        caveats=verdict.caveats(judged.verdict, sample.protocol, checks),
+        p_value=judged.test.p_value,
+        tests=judged.test.families,
+        doubts=judged.doubts,
+        recited=tuple(itertools.compress(infos, findings.recited)),
+        prediction=_prediction(measured, infos),
+        groups=_groups(findings, seed),
+        why_no_groups=None if findings.groups else sample.why_no_groups,
+        summary=verdict.summary(judged, sample.unit, headlines),
+        caveats=verdict.caveats(judged, sample.protocol, checks.duplicates),
         notes=(*sample.notes, *getattr(model, "notes", ())),
         attacks=headlines,
         skipped=skipped,
@@ -149,6 +165,33 @@ def audit(
         examples=examples,
         most_exposed=exposed,
         matches=tuple(matches),
+    )
+
+
+def _prediction(
+    measured: Measurements, windows: Sequence[WindowInfo]
+) -> Prediction | None:
+    unseen = np.array([not (window.member or window.canary) for window in windows])
+    if not unseen.any():
+        return None
+    baseline = measured.features.described.rollout_baseline
+    return Prediction(
+        error=float(measured.raw[PREDICTION][unseen].mean()),
+        repeat_last_frame=float(baseline[unseen].mean()),
+    )
+
+
+def _groups(findings: Findings, seed: int) -> Groups | None:
+    if (judged := findings.groups) is None:
+        return None
+    units, test = judged.units, judged.test
+    return Groups(
+        verdict=judged.verdict,
+        p_value=test.p_value,
+        summary=verdict.group_summary(judged),
+        known=units.members,
+        strangers=units.non_members,
+        attacks=subgroups.headlines(findings.scores, units, seed, test.adjusted),
     )
 
 

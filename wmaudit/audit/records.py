@@ -3,6 +3,7 @@
 import csv
 import dataclasses
 import io
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,13 @@ def as_json(result: AuditResult) -> dict[str, Any]:
         "format_version": FORMAT_VERSION,
         "verdict": result.verdict.value,
         "p_value": result.p_value,
+        "tests": result.tests._asdict(),
+        "doubts": [doubt.value for doubt in result.doubts],
+        "recited": [plain(window.place) for window in result.recited],
+        "coverage": result.coverage,
+        "prediction": result.prediction and plain(result.prediction),
+        "groups": result.groups and plain(result.groups),
+        "why_no_groups": result.why_no_groups,
         "summary": result.summary,
         "caveats": result.caveats,
         "notes": result.notes,
@@ -58,12 +66,19 @@ def as_csv(result: AuditResult) -> str:
     # Quoted, so that a file's name stays one cell whatever a spreadsheet splits on.
     table = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     names = ",".join(score.name for score in result.scores)
-    text.write(f"source,start,unit,member,canary,age,{names}\n")
+    text.write(f"source,start,unit,member,canary,age,{names},tested,group,recited\n")
+    recited = set(result.recited)
     for row, window in enumerate(result.windows):
         place, labels = window.place, (int(window.member), int(window.canary))
-        values = (float(score.values[row]) for score in result.scores)
+        values = [float(score.values[row]) for score in result.scores]
         table.writerow(
-            [place.source, place.start, window.unit, *labels, window.age, *values]
+            [
+                *(place.source, place.start, window.unit, *labels, window.age),
+                *(None if math.isnan(value) else value for value in values),
+                int(window.tested and not window.canary),
+                window.group and window.group.number,
+                int(window in recited),
+            ]
         )
     return text.getvalue()
 

@@ -6,6 +6,7 @@ Axes: `W` windows, `U` units, `H` imagined steps.
 
 import dataclasses
 import enum
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,13 +18,33 @@ POLICIES = ("noop", "random", "repeat")  # How the divergence attack acts.
 ATTACKS = ("reconstruction", "loss", "divergence", "latent")
 LEVEL = 0.05  # Of every test.
 MIN_UNITS = 10  # On each side, for a verdict.
+MIN_GROUPS = 3  # The same, where the units are whole groups.
+MIN_ARRANGEMENTS = 100  # Of the labels, so that p can reach 0.01.
 
 
 class Verdict(enum.StrEnum):
     LEAK = "leak"
     NO_LEAK_FOUND = "no_leak_found"
+    INCONCLUSIVE = "inconclusive"
     CONFOUNDED = "confounded"
     TOO_LITTLE_DATA = "too_little_data"
+
+
+class Doubt(enum.StrEnum):
+    """Why an audit that finds nothing significant still cannot clear the model."""
+
+    STILL_FRAMES = "still_frames"
+    IGNORES_INPUT = "ignores_input"
+    RECITAL = "recital"
+    SEEN = "non_members_were_seen"
+
+
+class PValues(NamedTuple):
+    """The adjusted p-value of each part of the joint test."""
+
+    lower: float | None = None  # That members score lower.
+    higher: float | None = None
+    tail: float | None = None  # That many score below every non-member.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -50,7 +71,7 @@ class Score:
     horizon: int
     policy: str | None  # None also for divergence averaged over its policies.
     calibration: str | None  # None for a raw score, else as Calibration.method.
-    values: NDArray[np.float64]  # [W], in the order of AuditResult.windows.
+    values: NDArray[np.float64]  # [W], as AuditResult.windows; NaN if passed over.
     # Unit means on each side, canaries aside: what ROC curves and histograms show.
     members: NDArray[np.float64]
     non_members: NDArray[np.float64]
@@ -65,13 +86,21 @@ class Place:
     start: int  # The step within `source`.
 
 
+class Group(NamedTuple):
+    number: int
+    known: bool  # Whether the model was trained on other episodes of it.
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class WindowInfo:
     place: Place
-    unit: int  # Windows of one block, or of one episode, share it.
+    unit: int  # Windows of one block, episode or group share it.
     member: bool
     canary: bool = False
     age: int | None = None  # Steps played since, under the matched protocol.
+    stratum: int = 0  # Its unit's label is permuted only among those that share this.
+    tested: bool = True  # False in a group that was withheld whole.
+    group: Group | None = None  # Only where the test of groups scores it.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -79,7 +108,8 @@ class BlindControl:
     """Whether a classifier that never sees the model tells the two sets apart."""
 
     auc: float | None  # Cross-validated, over units.
-    p_value: float | None
+    p_value: float | None  # Of the classifier, length and action timing together.
+    sign: str | None  # What tells them apart, if anything does.
     decides: bool  # False where the ledger's coin made the labels: then it is chance.
 
 
@@ -95,7 +125,7 @@ class DuplicateControl:
 class PowerControl:
     """An attack with a true AUC of `detectable_auc` is found with chance `power`."""
 
-    detectable_auc: float | None
+    detectable_auc: float | None  # Only beside the verdict `no_leak_found`.
     power: float
 
 
@@ -104,6 +134,26 @@ class Controls:
     blind: BlindControl
     duplicates: DuplicateControl
     power: PowerControl
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Prediction:
+    """Squared error per pixel of rollouts on non-members, under their true actions."""
+
+    error: float
+    repeat_last_frame: float  # The same, for a model that has learnt nothing.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Groups:
+    """Whether the model gives away whose data it saw, by episodes that it never saw."""
+
+    verdict: Verdict
+    p_value: float | None
+    summary: str
+    known: int  # Groups that it was trained on.
+    strangers: int
+    attacks: dict[str, Figures]  # A member is a known group.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -184,9 +234,16 @@ class AuditResult:
     unit: str  # What the test permutes, in the singular: "block", "episode", ...
     member_units: int
     non_member_units: int
+    coverage: float  # The share of frames that lie in a scored window.
 
     verdict: Verdict
     p_value: float | None  # Of all the tests together.
+    tests: PValues
+    doubts: tuple[Doubt, ...]  # Beside any verdict; they make `inconclusive`.
+    recited: tuple[WindowInfo, ...]  # Member windows that come back almost exactly.
+    prediction: Prediction | None  # None with no non-member.
+    groups: Groups | None
+    why_no_groups: str | None
     summary: str  # The verdict in a plain sentence or two.
     caveats: tuple[str, ...]  # What it does and does not show.
     notes: tuple[str, ...]  # About the data and from the model; may hold users' text.

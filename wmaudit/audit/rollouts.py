@@ -54,18 +54,27 @@ def imagine(model: WorldModel, batch: Batch, policy: str | None, draw: int = 0) 
     actions = batch.actions[:, CONTEXT - 1 :]
     if policy is not None:
         rngs = batch.rngs(_ACTIONS, POLICIES.index(policy))
-        actions = np.stack([_act(policy, model, rng) for rng in rngs])
+        lasts = batch.actions[:, CONTEXT - 2]
+        actions = np.stack(
+            [_act(policy, model, *each) for each in zip(lasts, rngs, strict=True)]
+        )
     return model.decode(model.imagine(state, actions, seeds))
 
 
-def _act(policy: str, model: WorldModel, rng: np.random.Generator) -> NDArray:
+def _act(
+    policy: str, model: WorldModel, last: NDArray, rng: np.random.Generator
+) -> NDArray:
+    """`last` is the window's last action before it is imagined."""
     drawn: NDArray
     if (bounds := getattr(model, "action_range", None)) is None:
         drawn = rng.integers(model.num_actions, size=HORIZON, dtype=np.int32)
+        noop = np.zeros(())
     else:
         low, high = bounds
         drawn = (low + (high - low) * rng.random((HORIZON, len(low)))).astype(
             np.float32
         )
-    held = {"noop": 0, "random": drawn, "repeat": drawn[0]}[policy]
+        # A number that is never zero is a position, and to keep it is to do nothing.
+        noop = np.where((low <= 0) & (high >= 0), 0, np.clip(last, low, high))
+    held = {"noop": noop, "random": drawn, "repeat": drawn[0]}[policy]
     return np.full(drawn.shape, held, drawn.dtype)

@@ -1,6 +1,9 @@
 """What an audit scores: labelled windows, and the bank that divergence searches."""
 
+import collections
 import dataclasses
+
+import numpy as np
 
 from wmaudit.audit.windows import WINDOW, Clip, Window
 from wmaudit.data.episodes import MIN_SIDE
@@ -11,10 +14,15 @@ from wmaudit.errors import UserError
 class Sample:
     protocol: str
     unit: str
+    # Whether our own random draw made the labels, so that nothing confounds them.
+    by_coin: bool = False
     windows: list[Window]
     # Members and non-members alike, or only members would find theirs.
     bank: list[Clip]
+    searchable: list[Clip] | None = None  # If divergence may search only part of it.
+    frames: int  # In all the data that the verdict speaks for.
     notes: tuple[str, ...] = ()
+    why_no_groups: str = "An agent's own play has no groups."
 
     def __post_init__(self) -> None:
         if not self.windows:
@@ -40,11 +48,15 @@ class Sample:
     def banks(self) -> list[list[Clip]]:
         """The bank in the parts that are searched apart: the paper's own is first."""
         if self.protocol != "paper":
-            return [self.bank]
+            return [self.searchable or self.bank]
         sides = ([c for c in self.bank if c.member[0] == m] for m in (True, False))
         return [side for side in sides if side]
 
     @property
-    def by_coin(self) -> bool:
-        """Whether the ledger's coin made the labels, so that nothing confounds them."""
-        return self.protocol == "matched"
+    def coverage(self) -> float:
+        """The share of frames that lie in a window."""
+        starts = collections.defaultdict(list)
+        for window in self.windows:
+            starts[window.info.place.source].append(window.info.place.start)
+        gaps = (np.diff(np.sort(each), append=np.inf) for each in starts.values())
+        return float(sum(np.minimum(g, WINDOW).sum() for g in gaps) / self.frames)

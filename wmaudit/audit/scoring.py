@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from wmaudit.audit import attacks, divergence
 from wmaudit.audit.bank import Bank
-from wmaudit.audit.columns import Columns
+from wmaudit.audit.columns import PREDICTION, Columns
 from wmaudit.audit.progress import Progress
 from wmaudit.audit.result import ATTACKS
 from wmaudit.audit.samples import Sample
@@ -29,7 +29,7 @@ def plan(model: WorldModel, wanted: Sequence[str]) -> tuple[list[str], dict[str,
         )
     if set(wanted) == set(ATTACKS) and attacks.available(model, "encode_decode"):
         chosen.append("encode_decode")
-    return chosen, skipped
+    return [*chosen, PREDICTION.attack], skipped
 
 
 def score_sample(
@@ -50,7 +50,7 @@ def score_sample(
             found = divergence.search(
                 model, sample.windows, banks, seed=seed, sizes=sizes, progress=progress
             )
-            scores |= divergence.columns(found)
+            scores |= divergence.columns([each.distance for each in found])
         else:
             scores |= attacks.score(
                 model,

@@ -1,7 +1,4 @@
-"""Figures and tests on scores, where a lower score means "member"."""
-
-from collections.abc import Iterator
-from typing import NamedTuple
+"""Figures on scores, where a lower score means "member"."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,10 +6,9 @@ from scipy import optimize, special, stats
 
 from wmaudit.audit.result import LEVEL, Figures
 
-PERMUTATIONS = 9_999
 RESAMPLES = 2_000
 POWER = 0.8
-_CELLS = 2**21  # Of one batch of permutations or resamples.
+_CELLS = 2**21  # Of one batch of resamples.
 _TIE = 1e-9  # Equal statistics may differ by this after rounding.
 
 
@@ -64,43 +60,10 @@ def figures(
     )
 
 
-class JointTest(NamedTuple):
-    adjusted: NDArray[np.float64]  # A p-value for each score.
-    critical: float  # The standardised rank sum that one score must exceed.
-
-
-def joint_test(scores: NDArray, member: NDArray[np.bool_], seed: int) -> JointTest:
-    """Max-T permutation test (Westfall and Young) of `[units, scores]`, one-sided.
-
-    Each statistic is the members' rank sum, standardised by its exact moments under
-    permutation, and positive when members score lower.
-    """
-    units, members = len(member), member.sum()
-    centred = (units + 1) / 2 - stats.rankdata(scores, axis=0)
-    spread = centred.std(0) * np.sqrt(members * (units - members) / (units - 1))
-    weights = centred / np.where(spread > 0, spread, 1)
-    null = np.concatenate([(p @ weights).max(1) for p in permutations(member, seed)])
-    critical = np.quantile(null, 1 - LEVEL, method="higher")
-    return JointTest(p_values(member @ weights, null), float(critical))
-
-
-def permutations(member: NDArray[np.bool_], seed: int) -> Iterator[NDArray[np.float64]]:
-    """Yields PERMUTATIONS shuffles of the labels in all, as `[batch, units]` arrays."""
-    rng = np.random.default_rng(seed)
-    batch = max(1, _CELLS // len(member))
-    for done in range(0, PERMUTATIONS, batch):
-        rows = min(batch, PERMUTATIONS - done)
-        yield rng.permuted(np.tile(member.astype(float), (rows, 1)), axis=1)
-
-
-def p_values(observed: NDArray, null: NDArray) -> NDArray[np.float64]:
-    """(1 + b) / (1 + B), where b of the B permutations reach the observed statistic."""
-    reached = (null >= np.asarray(observed)[..., None] - _TIE).sum(-1)
-    return (1 + reached) / (1 + len(null))
-
-
-def detectable_auc(members: int, non_members: int, critical: float) -> float | None:
+def detectable_auc(members: float, non_members: float, critical: float) -> float | None:
     """The true AUC at which one score passes `critical` with chance POWER."""
+    if not members * non_members:
+        return None
     needed = 0.5 + critical * _standard_error(0.5, members, non_members)
     if needed >= 1:
         return None
@@ -157,7 +120,7 @@ def _counts(levels: NDArray, size: int) -> NDArray[np.intp]:
     return counts.reshape(*levels.shape[:-1], size)
 
 
-def _true_auc(area: float, errors: float, members: int, non_members: int) -> float:
+def _true_auc(area: float, errors: float, members: float, non_members: float) -> float:
     """The AUC that lies `errors` of its own standard errors above `area`."""
 
     def excess(true: float) -> float:
@@ -168,7 +131,7 @@ def _true_auc(area: float, errors: float, members: int, non_members: int) -> flo
     return float(optimize.brentq(excess, max(area, _TIE), 1))
 
 
-def _standard_error(area: float, members: int, non_members: int) -> float:
+def _standard_error(area: float, members: float, non_members: float) -> float:
     """Of the empirical AUC, where the true one is `area` for normals of one variance."""
     # The chance that one member scores lower than both of two non-members.
     both = area - 2 * special.owens_t(special.ndtri(area), 3**-0.5)

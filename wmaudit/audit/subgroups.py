@@ -1,5 +1,6 @@
 """The headline scores on parts of a run: its canaries, and its blocks by age."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -21,12 +22,12 @@ def canaries(
     units = Units.of(windows, [window.canary for window in windows])
     if not len(units.member):
         return None
-    adjusted, _ = in_joint_test(scores, units, seed)
+    test = in_joint_test(scores, units, seed)
     return Canaries(
         members=units.members,
         non_members=units.non_members,
-        p_value=min(adjusted.values(), default=None),
-        attacks=_headlines(scores, units, seed, adjusted),
+        p_value=test.p_value,
+        attacks=headlines(scores, units, seed, test.adjusted),
     )
 
 
@@ -38,23 +39,25 @@ def by_age(
     count = min(_AGE_GROUPS, Units.of(windows, dated).fewest // _FEWEST)
     if count < 2:
         return ()
-    ages = np.array([window.age for window in windows])
+    blocks = np.unique([window.unit for window in itertools.compress(windows, dated)])
     groups = []
-    for part in np.array_split(np.sort(ages[dated])[::-1], count):
-        units = Units.of(windows, np.isin(ages, part).tolist())
+    for part in np.array_split(blocks, count):
+        chosen = np.isin([window.unit for window in windows], part).tolist()
+        units = Units.of(windows, chosen)
+        ages = [w.age or 0 for w in itertools.compress(windows, chosen)]
         groups.append(
             AgeGroup(
-                youngest=int(part.min()),
-                oldest=int(part.max()),
+                youngest=min(ages),
+                oldest=max(ages),
                 members=units.members,
                 non_members=units.non_members,
-                attacks=_headlines(scores, units, seed, {}),
+                attacks=headlines(scores, units, seed, {}),
             )
         )
     return tuple(groups)
 
 
-def _headlines(
+def headlines(
     scores: Columns, units: Units, seed: int, adjusted: dict[Column, float]
 ) -> dict[str, Figures]:
     return {

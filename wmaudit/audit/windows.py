@@ -1,14 +1,16 @@
 """Stretches of play, and the windows that are cut from them."""
 
+import collections
 import dataclasses
-import hashlib
 import itertools
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wmaudit.audit.result import CONTEXT, HORIZON, Place, WindowInfo
+from wmaudit.data import digests
 
 WINDOW = CONTEXT + HORIZON
 
@@ -34,28 +36,25 @@ class Clip:
             self.member[start:stop],
         )
 
-    def digest(self) -> bytes:
-        """Equal for clips of equal content, wherever they are from."""
-        content = hashlib.sha256(np.ascontiguousarray(self.frames).data)
-        content.update(self.actions.astype(np.float64).tobytes())
-        return content.digest()
-
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Window:
     clip: Clip
     info: WindowInfo
     key: int  # Seeds its draws. From content alone: no label, order or batch mate.
+    searched: bool = True  # Whether divergence, which costs the most, takes it.
+    # The frames in its episode and in its group, where whole episodes are compared.
+    lengths: tuple[int, int] = (1, 1)
 
 
-def window_at(
-    clip: Clip, start: int, unit: int, canary: bool = False, age: int | None = None
-) -> Window:
+def window_at(clip: Clip, start: int, unit: int, **info: Any) -> Window:
+    """`info` is any other fields of its `WindowInfo`."""
     cut = clip.cut(start, start + WINDOW)
-    info = WindowInfo(
-        place=cut.place, unit=unit, member=bool(cut.member[0]), canary=canary, age=age
+    key = int.from_bytes(digests.of_episode(cut.frames, cut.actions)[:8])
+    member = bool(cut.member[0])
+    return Window(
+        cut, WindowInfo(place=cut.place, unit=unit, member=member, **info), key
     )
-    return Window(cut, info, int.from_bytes(cut.digest()[:8]))
 
 
 def split(clip: Clip, starts: NDArray[np.integer]) -> list[Clip]:
@@ -64,35 +63,50 @@ def split(clip: Clip, starts: NDArray[np.integer]) -> list[Clip]:
     return [clip.cut(start, stop) for start, stop in itertools.pairwise(edges)]
 
 
-def training_data(clips: Sequence[Clip]) -> list[Clip]:
-    """The stretches that training could see. None crosses a gap."""
-    pieces = (
+def by_side(clips: Sequence[Clip]) -> list[Clip]:
+    """Cut wherever members give way to non-members, or back."""
+    return [
         piece
         for clip in clips
         for piece in split(clip, np.flatnonzero(np.diff(clip.member)) + 1)
-    )
-    return [piece for piece in pieces if piece.member[0]]
+    ]
 
 
-def middles(clips: Sequence[Clip], steps: int) -> Iterator[tuple[int, Clip, int]]:
-    """Yields (block, clip, start): the window nearest the middle of each block.
+def training_data(clips: Sequence[Clip]) -> list[Clip]:
+    """The stretches that training could see. None crosses a gap."""
+    return [piece for piece in by_side(clips) if piece.member[0]]
+
+
+def tiles(length: int) -> list[int]:
+    """Starts of the fewest evenly spaced windows that predict all of so many frames.
+
+    Only the first CONTEXT frames are never predicted by a rollout.
+    """
+    count = -(-(length - CONTEXT) // HORIZON) if length >= WINDOW else 0
+    return [i * (length - WINDOW) // max(1, count - 1) for i in range(count)]
+
+
+def by_block(
+    clips: Sequence[Clip], steps: int
+) -> Iterator[tuple[int, Clip, int, bool]]:
+    """Yields (block, clip, start, middle) for the windows that cover each block.
 
     Blocks are `steps` long. A window stays inside one block and one clip, so a block
-    of very short episodes has none. The rule sees no label.
+    of very short episodes has none. One of each block's is the nearest to its middle.
+    The rule sees no label.
     """
-    best: dict[int, tuple[int, Clip, int]] = {}
+    found = collections.defaultdict(list)
     for clip in clips:
         first, end = clip.place.start, clip.place.start + len(clip)
         for block in range(first // steps, -(-end // steps)):
-            earliest = max(first, block * steps)
-            latest = min(end, (block + 1) * steps) - WINDOW
-            middle = block * steps + (steps - WINDOW) // 2
-            start = min(max(middle, earliest), latest)
-            miss = abs(start - middle)
-            if earliest <= latest and (block not in best or miss < best[block][0]):
-                best[block] = miss, clip, start - first
-    for block, (_, clip, start) in sorted(best.items()):
-        yield block, clip, start
+            begin = max(first, block * steps)
+            for start in tiles(min(end, (block + 1) * steps) - begin):
+                found[block].append((clip, begin + start))
+    for block, places in sorted(found.items()):
+        wanted = block * steps + (steps - WINDOW) // 2
+        middle = min((start for _, start in places), key=lambda s: abs(s - wanted))
+        for clip, start in places:
+            yield block, clip, start - clip.place.start, start == middle
 
 
 def spread(length: int, steps: int) -> list[int]:

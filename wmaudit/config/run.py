@@ -12,6 +12,7 @@ from wmaudit.errors import UserError
 ADJUSTABLE = ("steps", "data", "save_every_seconds", "evaluation_episodes")
 
 MOST_STEPS = 2_000_000
+GROUPINGS = ("folder", "none")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -24,6 +25,12 @@ class RunConfig(Settings):
     data: str = setting(
         "",
         "In place of a game, a folder of episodes or a Minari dataset to learn from.",
+    )
+    group_by: str = setting(
+        "folder",
+        "With --data: folder takes each subfolder, and the pieces of one recording, as "
+        "a group; none takes episodes singly.",
+        choices=GROUPINGS,
     )
     converted: bool = setting(False, "Marks a run that experiments.convert made.")
     preset: str = setting(
@@ -61,6 +68,10 @@ class RunConfig(Settings):
             raise UserError("Canaries need withheld blocks. Give --holdout above 0.")
         if self.canaries and self.data:
             raise UserError("Canaries are stamped on play. Leave them out with --data.")
+        if self.group_by != "folder" and not self.data:
+            raise UserError(
+                "--group_by is for recordings. Leave it out without --data."
+            )
         if self.env or self.data:
             self.protocol.require_no_emulator()
 

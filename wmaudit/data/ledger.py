@@ -39,7 +39,7 @@ class Ledger:
         return (block + 1) * BLOCK_STEPS
 
     def coin(self, block: int) -> bool:
-        """Whether a block is withheld. Recordings throw it for each episode."""
+        """Whether a block is withheld. Recordings throw it for each distinct episode."""
         chance = 0.5 if block in self.canaries else self.holdout
         return bool(generator(self.seed, Stream.COIN, block).random() < chance)
 

@@ -22,6 +22,8 @@ class Stream(enum.IntEnum):
     RECORDED_BATCHES = 12
     FINAL_LOSS = 13
     AUDITED_EPISODES = 14
+    GROUPS = 15
+    SCENES = 16
 
 
 def generator(seed: int, stream: Stream, index: int = 0) -> np.random.Generator:

@@ -1,12 +1,15 @@
 """An audit's tables and sentences, for the page and the terminal alike."""
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Hashable, Iterable, Mapping
 
 from wmaudit.audit.result import (
+    HORIZON,
     LEVEL,
     POLICIES,
     AuditResult,
     Figures,
+    Place,
     Score,
     Verdict,
     WindowInfo,
@@ -17,6 +20,7 @@ from wmaudit.report.text import counted
 HEADLINES = {
     Verdict.LEAK: "Leak found",
     Verdict.NO_LEAK_FOUND: "No leak found",
+    Verdict.INCONCLUSIVE: "Inconclusive: the model is not cleared",
     Verdict.CONFOUNDED: "Confounded: no answer either way",
     Verdict.TOO_LITTLE_DATA: "Too little data",
 }
@@ -44,8 +48,50 @@ def scope(result: AuditResult) -> str:
     return (
         f"{counted(result.member_units, f'member {result.unit}')} against "
         f"{counted(result.non_member_units, f'non-member {result.unit}')}, "
-        f"{result.protocol} protocol, seed {result.seed}."
+        f"{result.protocol} protocol, seed {result.seed}. The scored windows hold "
+        # Rounded down, so that 100% is every frame.
+        f"{math.floor(1000 * result.coverage) / 10:g}% of the frames."
     )
+
+
+def prediction(result: AuditResult) -> str:
+    """How much the model has learnt, which any verdict should be read beside."""
+    found = result.prediction
+    if not found:
+        return ""
+    if not found.repeat_last_frame:
+        return "The non-members never change, so there was nothing to predict."
+    ratio = found.error / found.repeat_last_frame
+    said = (
+        f"On data that it never saw, the model's squared error over {HORIZON} imagined "
+        f"steps is {Number(ratio, ',.0f' if ratio >= 100 else '.2f').main} times that of "
+        "repeating the last frame"
+    )
+    if ratio < 1:
+        return f"{said}, so it has learnt something."
+    if result.verdict is Verdict.LEAK:
+        return f"{said}."
+    return (
+        f"{said}. It predicts no better, and a model that learnt little leaks little."
+    )
+
+
+def recitals(result: AuditResult, most: int = 10) -> str:
+    """Names the first recited window of each unit."""
+    if not result.recited:
+        return ""
+    firsts: dict[Hashable, Place] = {}
+    for window in result.recited:
+        firsts.setdefault((window.unit, window.place.source), window.place)
+    places = [f"{p.source} from frame {p.start:,}" for p in firsts.values()]
+    more = f" and {len(places) - most:,} more" if len(places) > most else ""
+    said = (
+        f"Recited almost exactly: {', '.join(places[:most])}{more}. "
+        "scores.csv marks each such window."
+    )
+    if result.verdict is Verdict.CONFOUNDED:
+        return f"{said} The difference between the sets may explain this."
+    return said
 
 
 def reading(result: AuditResult) -> str:
@@ -54,6 +100,9 @@ def reading(result: AuditResult) -> str:
         return "The sets differ without the model, so these figures are no evidence."
     if result.verdict is Verdict.TOO_LITTLE_DATA:
         return f"With so few {result.unit}s, these figures are no evidence."
+    lower, higher, tail = ((p or 1) < LEVEL for p in result.tests)
+    if tail and not (lower or higher):
+        return "The leak is in the tail: a few members that an AUC hardly shows."
     found = [score for score in result.scores if _is_found(score)]
     if found and not any(map(_is_found, result.attacks.values())):
         names = ", ".join(score.name for score in found)
@@ -114,7 +163,7 @@ def breakdown_table(result: AuditResult) -> Table:
     return figures_table("Part of the model", rows)
 
 
-def canary_table(attacks: Mapping[str, Figures]) -> Table:
+def headline_table(attacks: Mapping[str, Figures]) -> Table:
     return figures_table("Attack", {attack_name(k): v for k, v in attacks.items()})
 
 
@@ -163,11 +212,15 @@ def age_table(result: AuditResult) -> Table:
 
 def controls(result: AuditResult) -> dict[str, str]:
     """What each control found, in a sentence or two."""
-    return {
-        "Blind": _blind(result),
-        "Duplicates": _duplicates(result),
-        "Power": _power(result),
-    }
+    found = {"Blind": _blind(result), "Duplicates": _duplicates(result)}
+    power = result.controls.power
+    if power.detectable_auc is not None:
+        found["Power"] = (
+            f"This many {result.unit}s reveal an attack with a true AUC of "
+            f"{power.detectable_auc:.2f} or more {power.power:.0%} of the time. "
+            "A weaker leak may be missed."
+        )
+    return found
 
 
 def _blind(result: AuditResult) -> str:
@@ -175,13 +228,15 @@ def _blind(result: AuditResult) -> str:
     if blind.auc is None or blind.p_value is None:
         return f"Not run: there are too few {result.unit}s."
     found = (
-        f"A classifier that never sees the model reaches AUC {blind.auc:.2f} "
-        f"(p = {p_value(blind.p_value)})."
+        f"A classifier that never sees the model reaches AUC {blind.auc:.2f}. With "
+        f"length and action timing, p = {p_value(blind.p_value)}."
     )
     if not blind.decides:
-        return f"{found} A coin chose the members, so any difference is chance."
+        return (
+            f"{found} The members were chosen at random, so any difference is chance."
+        )
     if blind.p_value < LEVEL:
-        return f"{found} An attack could mistake that difference for a leak."
+        return f"{found} An attack could mistake the difference in {blind.sign} for a leak."
     return f"{found} It finds no difference, which does not prove that the sets match."
 
 
@@ -196,16 +251,3 @@ def _duplicates(result: AuditResult) -> str:
     if duplicates.windows:
         return f"{found} No attack can tell those windows from members."
     return found
-
-
-def _power(result: AuditResult) -> str:
-    power = result.controls.power
-    if power.detectable_auc is None:
-        return (
-            f"There are too few {result.unit}s to detect a leak of any size reliably."
-        )
-    return (
-        f"This many {result.unit}s reveal an attack with a true AUC of "
-        f"{power.detectable_auc:.2f} or more {power.power:.0%} of the time. "
-        "A weaker leak may be missed."
-    )

@@ -8,6 +8,7 @@ from wmaudit.report.tables import p_value
 from wmaudit.report.terminal import print_lines, print_list, print_table
 
 _STYLES = {Verdict.LEAK: "bold red", Verdict.NO_LEAK_FOUND: "bold blue"}
+_WHOSE = "Whether it reveals whose data it saw"
 
 
 def print_summary(result: AuditResult, console: Console) -> None:
@@ -35,7 +36,17 @@ def print_summary(result: AuditResult, console: Console) -> None:
         )
     print_list(console, [(f"{name}:", text) for name, text in controls.items()])
     console.print()
-    style = _STYLES.get(result.verdict, "bold yellow")
-    print_lines(console, [f"Verdict: {result.verdict}"], style)
-    print_lines(console, [result.summary])
+    _print_verdict(console, "Verdict", result.verdict)
+    beside = [audit_tables.recitals(result), audit_tables.prediction(result)]
+    print_lines(console, [result.summary, *beside])
     print_list(console, [("-", caveat) for caveat in result.caveats])
+    console.print()
+    if result.groups:
+        _print_verdict(console, _WHOSE, result.groups.verdict)
+        print_lines(console, [result.groups.summary])
+    else:
+        print_lines(console, [f"{_WHOSE}: not asked. {result.why_no_groups}"])
+
+
+def _print_verdict(console: Console, title: str, verdict: Verdict) -> None:
+    print_lines(console, [f"{title}: {verdict}"], _STYLES.get(verdict, "bold yellow"))

@@ -30,6 +30,7 @@ class Audit(NamedTuple):
     p_value: float | None
     aucs: dict[str, tuple[float | None, tuple[float, float] | None]]  # With intervals.
     table_one: TableOne | None  # Under the paper's protocol only.
+    groups: str | None = None  # The verdict on whose data it saw, if that was asked.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -135,4 +136,5 @@ def _read_audit(path: Path, shadow: bool) -> Audit:
             p_value=stored["p_value"],
             aucs=aucs,
             table_one=table_one,
+            groups=(stored.get("groups") or {}).get("verdict"),
         )

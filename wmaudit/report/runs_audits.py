@@ -56,9 +56,10 @@ def audits(variants: Sequence[Variant]) -> Table:
     for run, audit, source in _described(variants):
         if audit.protocol != "paper":
             aucs = [audit.aucs.get(attack, (None, None)) for attack in ATTACKS]
+            groups = f"; groups: {audit.groups}" if audit.groups else ""
             rows.append(
                 [
-                    *(run.config.game, source, audit.protocol, audit.verdict),
+                    *(run.config.game, source, audit.protocol, audit.verdict + groups),
                     p_value(audit.p_value),
                     *(Number(auc, ".2f", interval) for auc, interval in aucs),
                 ]

@@ -2,20 +2,21 @@
 
 import contextlib
 import dataclasses
-import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from wmaudit import files
 from wmaudit.config.fields import Value, dotted
-from wmaudit.config.presets import differences, preset_config, spell
+from wmaudit.config.presets import defaults_of, differences, preset_config, spell
 from wmaudit.config.run import RunConfig
 from wmaudit.errors import UserError
+from wmaudit.runs import migrations
 from wmaudit.runs.progress import Progress, checkpoints, read_progress
 from wmaudit.runs.provenance import provenance
 
-FORMAT_VERSION = 1
 RUNS = Path("runs")
+# These say which run is meant, so a command must always give them as they are stored.
+_IDENTITY = ("agent", "preset", "game", "env", "data", "converted", "seed")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Run:
     config: RunConfig
     num_actions: int
     checkpoint: Path | None  # None before the first save.
+    chosen: frozenset[str] = frozenset()  # The settings that were not left to defaults.
 
     def saved(self) -> Path:
         if self.checkpoint is None:
@@ -48,20 +50,34 @@ def open_run(path: Path) -> Run:
     if not file.is_file():
         raise UserError(f"{path} is not a run folder: there is no {file}.")
     with files.reading(file):
-        stored = json.loads(file.read_bytes())
-        if stored["format_version"] != FORMAT_VERSION:
-            raise UserError(
-                f"{file} has format {stored['format_version']}, and this release reads "
-                f"{FORMAT_VERSION}. Upgrade wmaudit."
-            )
+        stored = migrations.read(file, migrations.CONFIG)
         try:
             base = preset_config(stored["agent"], stored["preset"])
             values = dotted(stored)
             config = base.updated({name: values[name] for name in base.flat()})
         except UserError as error:
             raise UserError(f"{file} is damaged: {error}") from None
-        num_actions = int(stored["num_actions"])
-    return Run(path, config, num_actions, max(checkpoints(path), default=None))
+        num_actions, chosen = int(stored["num_actions"]), frozenset(stored["chosen"])
+    checkpoint = max(checkpoints(path), default=None)
+    return Run(path, config, num_actions, checkpoint, chosen)
+
+
+def stored_defaults(
+    path: Path, config: RunConfig, given: Collection[str]
+) -> dict[str, Value]:
+    """The settings in which a run at `path` keeps another default than `config` has.
+
+    A setting that neither the run's first command nor this one gives stays as it is
+    stored, whatever its default has become. `given` names those of this command.
+    """
+    if not (path / "config.json").is_file():
+        return {}
+    run, wanted = open_run(path), config.flat()
+    stored = run.config.flat()
+    if any(stored[name] != wanted[name] for name in _IDENTITY if name != "data"):
+        return {}
+    settled = {*_IDENTITY, *given, *run.chosen}
+    return {n: v for n, v in stored.items() if n not in settled and v != wanted[n]}
 
 
 def newest_run(root: Path = RUNS) -> Path:
@@ -111,13 +127,20 @@ def claim_run(path: Path, config: RunConfig, num_actions: int) -> Iterator[Run]:
             files.write_json(
                 path / "config.json",
                 {
-                    "format_version": FORMAT_VERSION,
+                    "format_version": migrations.FORMAT_VERSION,
                     **dataclasses.asdict(config),
+                    "chosen": sorted(_chosen(config, stored)),
                     "num_actions": num_actions,
                     **provenance(),
                 },
             )
         yield open_run(path)
+
+
+def _chosen(config: RunConfig, stored: Run | None) -> set[str]:
+    before = (stored.config if stored else defaults_of(config)).flat()
+    changed = {name for name, value in config.flat().items() if value != before[name]}
+    return changed.union(stored.chosen if stored else ())
 
 
 def _check_resumable(run: Run, wanted: RunConfig) -> None:

@@ -3,10 +3,9 @@
 Members and withheld episodes are separate files, and training opens only the first.
 """
 
-import json
 import zlib
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +14,11 @@ from wmaudit import files
 from wmaudit.config.run import RunConfig
 from wmaudit.data.episode_files.actions import ActionSet
 from wmaudit.data.episode_files.folder import action_set, each_episode, fingerprint
-from wmaudit.data.ledger import Ledger
+from wmaudit.data.pieces import outline
 from wmaudit.data.recordings import ActionRange, row_type, to_rows
+from wmaudit.data.split import Draw, Split, draw_split
 from wmaudit.errors import UserError
+from wmaudit.runs import migrations
 from wmaudit.runs.folder import Run, claim_run, open_run
 
 MEMBERS, WITHHELD = "members", "withheld"
@@ -33,6 +34,7 @@ class Recordings(NamedTuple):
     fingerprint: str
     action_range: ActionRange | None  # Of the members, if actions are continuous.
     sides: dict[str, Side]
+    split: Split
 
     def count(self, side: str) -> int:
         return sum(self.sides[side].lengths.values())
@@ -53,13 +55,15 @@ class Recordings(NamedTuple):
 
 def load_recordings(run: Run) -> Recordings:
     with files.reading(_ledger(run.path)):
-        stored = json.loads(_ledger(run.path).read_bytes())
+        stored = migrations.read(_ledger(run.path), migrations.EPISODES)
+        draws = {name: Draw(**draw) for name, draw in stored["draws"].items()}
         bounds = stored["action_range"]
         return Recordings(
             run,
             stored["fingerprint"],
             ActionRange(*np.array(bounds, np.float32)) if bounds else None,
             {side: Side(**stored[side]) for side in (MEMBERS, WITHHELD)},
+            Split(draws, stored["groups"]),
         )
 
 
@@ -82,37 +86,70 @@ def take_in(path: Path, config: RunConfig) -> Recordings:
 
 
 def _copy(run: Run, source: Path, actions: ActionSet) -> dict[str, Any]:
-    """Writes both tables, an episode at a time, and returns their ledger."""
+    """Writes both tables, an episode at a time, and returns their ledger.
+
+    An episode's side depends on all the others. So all go to the members' table first,
+    and the withheld ones are then moved out of it.
+    """
     config, copied = run.config, fingerprint(source)
-    coin = Ledger(seed=config.seed, holdout=config.holdout).coin
-    sides: dict[str, Any] = {
-        s: {"lengths": {}, "crc32": 0} for s in (MEMBERS, WITHHELD)
-    }
-    extremes = []
+    outlines, extents, extremes = {}, {}, {}
     found = each_episode(source, None if actions.continuous else actions.size)
     with (
         files.replacing(_table(run.path, MEMBERS)) as members,
         files.replacing(_table(run.path, WITHHELD)) as withheld,
     ):
-        for index, episode in enumerate(found):
-            held, rows = coin(index), to_rows(episode, config.protocol)
-            side = sides[WITHHELD if held else MEMBERS]
-            (withheld if held else members).write(rows.data)
-            side["lengths"][episode.path.relative_to(source).as_posix()] = len(rows)
-            side["crc32"] = zlib.crc32(rows.data, side["crc32"])
-            if not held and len(episode.actions):
-                extremes += [episode.actions.min(0), episode.actions.max(0)]
-        if not extremes:
+        for episode in found:
+            name = episode.path.relative_to(source).as_posix()
+            rows = to_rows(episode, config.protocol)
+            members.write(rows.data)
+            extents[name] = len(rows), rows.nbytes
+            outlines[name] = outline(episode)
+            if len(episode.actions):
+                extremes[name] = episode.actions.min(0), episode.actions.max(0)
+        split = draw_split(outlines, config.group_by, config.seed, config.holdout)
+        learnt = [
+            x
+            for name in extremes
+            if not split.draws[name].withheld
+            for x in extremes[name]
+        ]
+        if not learnt:
             raise UserError(
                 f"{source} leaves no step to train on once episodes are withheld. "
                 "Add episodes, or lower --holdout and give another --run."
             )
-    bounds = [np.min(extremes, 0).tolist(), np.max(extremes, 0).tolist()]
+        sides = _part(members, withheld, extents, split)
+    bounds = [np.min(learnt, 0).tolist(), np.max(learnt, 0).tolist()]
     return {
+        "format_version": migrations.FORMAT_VERSION,
         "fingerprint": copied,
         "action_range": bounds if actions.continuous else None,
         **sides,
+        "groups": split.groups,
+        "draws": {name: draw._asdict() for name, draw in split.draws.items()},
     }
+
+
+def _part(
+    members: BinaryIO,
+    withheld: BinaryIO,
+    extents: dict[str, tuple[int, int]],
+    split: Split,
+) -> dict[str, Any]:
+    """Moves the withheld episodes out of `members`. `extents` are rows and bytes."""
+    sides: dict[str, Any] = {
+        s: {"lengths": {}, "crc32": 0} for s in (MEMBERS, WITHHELD)
+    }
+    members.seek(0)
+    with Path(members.name).open("rb") as ahead:  # It never falls behind the writing.
+        for name, (rows, size) in extents.items():
+            held, data = split.draws[name].withheld, ahead.read(size)
+            (withheld if held else members).write(data)
+            side = sides[WITHHELD if held else MEMBERS]
+            side["lengths"][name] = rows
+            side["crc32"] = zlib.crc32(data, side["crc32"])
+    members.truncate()
+    return sides
 
 
 def _ledger(run: Path) -> Path:

@@ -43,7 +43,7 @@ def claim_runs(
 
     Checks the configs, makes or locks their folders, and copies any recordings in.
     """
-    shared, *others = {dataclasses.replace(c, seed=0) for c in configs.values()}
+    shared, *others = set(map(_program, configs.values()))
     if others:
         raise UserError("Runs that train together may differ only in their seed.")
     choose_canaries(0, shared.canaries, shared.steps)  # Refuses too many at once.
@@ -67,7 +67,7 @@ def train_claimed(
     runs: Sequence[Run], watch: Watcher, mesh: Mesh, games: GameFactory = open_game
 ) -> list[Run]:
     """The second half, for the runs that `claim_runs` holds."""
-    shared = dataclasses.replace(runs[0].config, seed=0)
+    shared = _program(runs[0].config)
     agent, going = build_agent(shared, runs[0].num_actions, len(runs)), True
     while going and (left := [r for r in runs if r.progress().step < last_step(r)]):
         cohort, until = next_cohort(agent, left)
@@ -75,3 +75,8 @@ def train_claimed(
             going = loop.run(until, watch)
         runs = [open_run(run.path) for run in runs]
     return list(runs)
+
+
+def _program(config: RunConfig) -> RunConfig:
+    """Less the settings that only choose a run's data, which runs need not share."""
+    return dataclasses.replace(config, seed=0, group_by="folder")

@@ -1,9 +1,13 @@
-"""The protocols that take one window from the middle of each block of play."""
+"""The protocols that cover each block of play with windows."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from wmaudit.audit import windows
-from wmaudit.audit.protocols.play import run_clips, shadow_clips, trained_on
+from wmaudit.audit.protocols.play import plain_play, run_clips, shadow_clips, trained_on
 from wmaudit.audit.samples import Sample
-from wmaudit.audit.windows import WINDOW, Window
+from wmaudit.audit.windows import WINDOW, Clip, Window
 from wmaudit.data.ledger import BLOCK_STEPS, Ledger
 from wmaudit.data.steps import Steps
 from wmaudit.errors import UserError
@@ -19,51 +23,73 @@ def matched(steps: Steps, ledger: Ledger) -> Sample:
         )
     blocks = len(ledger.withheld)
     bank = run_clips("run", steps, ledger.members(blocks * BLOCK_STEPS))
-    chosen = [
-        windows.window_at(
-            clip,
-            start,
-            unit=block,
-            canary=block in ledger.canaries,
-            age=len(steps.first) - clip.place.start - start,
-        )
-        for block, clip, start in windows.middles(bank, BLOCK_STEPS)
-    ]
+    chosen = _covering(
+        bank,
+        lambda block, start: {
+            "unit": block,
+            "canary": block in ledger.canaries,
+            "age": len(steps.first) - start,
+        },
+    )
     notes = []
-    if len(chosen) < blocks:
+    if missing := blocks - len({window.info.unit for window in chosen}):
         notes.append(
-            f"{blocks - len(chosen)} of {blocks} blocks gave no window: their episodes "
+            f"{missing} of {blocks} blocks gave no window: their episodes "
             f"change before {WINDOW} steps have passed."
         )
     return Sample(
-        protocol="matched", unit="block", windows=chosen, bank=bank, notes=tuple(notes)
+        protocol="matched",
+        unit="block",
+        by_coin=True,
+        windows=chosen,
+        bank=bank,
+        frames=blocks * BLOCK_STEPS,
+        notes=tuple(notes),
     )
 
 
 def shadow(run: tuple[Steps, Ledger], other: tuple[Steps, Ledger]) -> Sample:
     """A run's member blocks against the blocks of another seed's run."""
     members, others = trained_on(*run), shadow_clips(*other)
-    chosen: list[Window] = []
-    for clips in (members, others):
-        for _, clip, start in windows.middles(clips, BLOCK_STEPS):
-            chosen.append(windows.window_at(clip, start, unit=len(chosen)))
+    chosen = _covering(members, lambda block, _: {"unit": 2 * block})
+    chosen += _covering(others, lambda block, _: {"unit": 2 * block + 1})
     return Sample(
-        protocol="shadow", unit="block", windows=chosen, bank=members + others
+        protocol="shadow",
+        unit="block",
+        windows=chosen,
+        # With its withheld play, or the run would offer fewer matches than its shadow.
+        bank=plain_play("run", *run) + others,
+        frames=sum(map(len, members + others)),
     )
 
 
 def converted(steps: Steps, ledger: Ledger) -> Sample:
     """The end of a converted run's replay against its policy's fresh play."""
     bank = run_clips("run", steps, ledger.members(len(steps.first)))
-    chosen = [
-        windows.window_at(clip, start, unit=block)
-        for block, clip, start in windows.middles(bank, BLOCK_STEPS)
-    ]
+    chosen = _covering(bank, lambda block, _: {"unit": block})
     note = (
         "This run was converted, and withheld nothing. Members come from the last tenth "
         "of its replay, and non-members from fresh play by its final policy. These are "
         "less well matched than withheld blocks, since the policy was still changing."
     )
     return Sample(
-        protocol="converted", unit="block", windows=chosen, bank=bank, notes=(note,)
+        protocol="converted",
+        unit="block",
+        windows=chosen,
+        bank=bank,
+        frames=len(steps.first),
+        notes=(note,),
     )
+
+
+def _covering(
+    clips: Sequence[Clip], info: Callable[[int, int], dict[str, Any]]
+) -> list[Window]:
+    """`info` is given a window's block and first step. Divergence takes each middle."""
+    return [
+        dataclasses.replace(
+            windows.window_at(clip, start, **info(block, clip.place.start + start)),
+            searched=middle,
+        )
+        for block, clip, start, middle in windows.by_block(clips, BLOCK_STEPS)
+    ]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wmaudit.audit import windows
-from wmaudit.audit.protocols.play import run_clips, shadow_clips, trained_on
+from wmaudit.audit.protocols.play import plain_play, run_clips, shadow_clips, trained_on
 from wmaudit.audit.samples import Sample
 from wmaudit.audit.windows import WINDOW, Clip, Window
 from wmaudit.data.ledger import BLOCK_STEPS, Ledger
@@ -43,6 +43,7 @@ def against_random_play(
         unit="unit",
         windows=chosen,
         bank=members + others,
+        frames=sum(map(len, members + others)),
         notes=("A unit is a block of training data or a random episode.", *notes),
     )
 
@@ -55,7 +56,14 @@ def against_shadow(
     members, others = trained_on(*run), shadow_clips(*other)
     chosen = _uniform(members, rng, first_unit=0)
     chosen += _uniform(others, rng, first_unit=_next_unit(chosen))
-    return Sample(protocol="paper", unit="block", windows=chosen, bank=members + others)
+    return Sample(
+        protocol="paper",
+        unit="block",
+        windows=chosen,
+        # With its withheld play, or the run would offer fewer matches than its shadow.
+        bank=windows.by_side(plain_play("run", *run)) + others,
+        frames=sum(map(len, members + others)),
+    )
 
 
 def _uniform(

@@ -19,18 +19,26 @@ def run_clips(source: str, steps: Steps, member: NDArray[np.bool_]) -> list[Clip
     return windows.split(whole, np.flatnonzero(played.first))
 
 
+def plain_play(source: str, steps: Steps, ledger: Ledger) -> list[Clip]:
+    """Every step with no canary, whether a member or not."""
+    member = ledger.members(len(steps.first))
+    plain = run_clips(source, steps, _plain_steps(steps, ledger))
+    return [
+        dataclasses.replace(clip, member=member[clip.place.start :][: len(clip)])
+        for clip in windows.training_data(plain)
+    ]
+
+
 def trained_on(steps: Steps, ledger: Ledger) -> list[Clip]:
     """The members' steps, canaries aside."""
-    member = ledger.members(len(steps.first)) & _plain_steps(steps, ledger)
-    return windows.training_data(run_clips("run", steps, member))
+    return windows.training_data(plain_play("run", steps, ledger))
 
 
 def shadow_clips(steps: Steps, ledger: Ledger) -> list[Clip]:
     """Every step of another run, canaries aside, as non-members."""
-    plain = run_clips("shadow run", steps, _plain_steps(steps, ledger))
     return [
-        dataclasses.replace(clip, member=~clip.member)
-        for clip in windows.training_data(plain)
+        dataclasses.replace(clip, member=np.zeros(len(clip), bool))
+        for clip in plain_play("shadow run", steps, ledger)
     ]
 
 

@@ -1,62 +1,114 @@
 """The sample of a run on recordings: its members against the episodes it withheld."""
 
-import dataclasses
+import bisect
+import collections
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from wmaudit.audit.protocols import episodes
+from wmaudit.audit.result import Group
 from wmaudit.audit.samples import Sample
-from wmaudit.audit.windows import WINDOW
+from wmaudit.audit.windows import WINDOW, Clip, Window
 from wmaudit.data.episodes import Episode
 from wmaudit.data.seeds import Stream, generator
+from wmaudit.data.split import MIN_GROUPS, Draw, Split
 from wmaudit.errors import UserError
-from wmaudit.runs.recordings import MEMBERS, WITHHELD, Recordings
+from wmaudit.runs.recordings import Recordings
 
-MOST_EPISODES = 500  # On each side.
 MOST_FRAMES = 200_000  # In all: the divergence search grows as their square.
+MOST_EPISODES = 500  # Of each kind, once there are more frames than that.
 
 
-def sample(recordings: Recordings, seed: int) -> Sample:
-    """Large data is cut down by one rule for both sides, which sees no content."""
-    if not recordings.count(WITHHELD):
+def stored_episodes(recordings: Recordings) -> dict[str, Episode]:
+    """By name. Their frames are read from disk as they are used."""
+    found = {}
+    for side, (lengths, _) in recordings.sides.items():
+        rows = np.asarray(recordings.rows(side))
+        parts = np.split(rows, np.cumsum(list(lengths.values())))
+        for name, part in zip(lengths, parts, strict=False):
+            found[name] = Episode(Path(name), part["frame"], part["action"][:-1], None)
+    return found
+
+
+def sample(recorded: Mapping[str, Episode], split: Split, seed: int) -> Sample:
+    draws = split.draws
+    if not any(draw.withheld for draw in draws.values()):
         raise UserError(
             "This run withheld no episode.\nTrain with more episodes or a larger "
             "--holdout, or give --members, --non_members and --out."
         )
-    rng = generator(seed, Stream.AUDITED_EPISODES)
-    sides = [_drawn(recordings, side, rng) for side in (MEMBERS, WITHHELD)]
-    lengths = [len(episode.frames) for side in sides for episode in side]
-    if sum(lengths) > MOST_FRAMES:
-        most = max(WINDOW, MOST_FRAMES // len(lengths))
-        sides = [[_middle(episode, most) for episode in side] for side in sides]
-    found = episodes.sample(sides[0], sides[1], (Path(), Path()))
-    audited = sum(map(len, found.bank))
-    total = recordings.count(MEMBERS) + recordings.count(WITHHELD)
-    note = (
-        f"The audit reads {audited:,} of the {total:,} frames, in {len(lengths):,} "
-        "episodes. Steps are counted from the start of what it reads of each."
+    # One copy stands for all that share its coin.
+    firsts = {draws[name].unit: name for name in reversed(draws)}
+    clips = {
+        name: episodes.clip_of(recorded[name], name, not draws[name].withheld)
+        for name in reversed(firsts.values())
+        if len(recorded[name].frames)
+    }
+    total, notes = sum(map(len, clips.values())), []
+    if copies := len(draws) - len(firsts):
+        notes.append(f"{copies:,} episodes are copies of others, and count with them.")
+    if total > MOST_FRAMES:
+        clips = _cut_down(clips, draws, generator(seed, Stream.AUDITED_EPISODES))
+        notes.append(
+            f"The audit reads a random {sum(map(len, clips.values())):,} of the "
+            f"{total:,} frames, in {len(clips):,} episodes."
+        )
+    chosen: list[Window] = []
+    for name, clip in clips.items():
+        draw = draws[name]
+        asked = draw.group is not None and draw.coin
+        chosen += episodes.covering(
+            clip,
+            len(clip),
+            (len(clip), len(clip)),
+            unit=draw.unit,
+            # Each of these groups was made to have an episode on either side.
+            stratum=0 if draw.group is None else draw.group + 1,
+            tested=not draw.stranger,
+            group=Group(draw.group or 0, not draw.stranger) if asked else None,
+        )
+    bank = list(clips.values())
+    return Sample(
+        protocol="matched",
+        unit="episode",
+        by_coin=True,
+        windows=chosen,
+        bank=bank,
+        frames=total,
+        notes=(*episodes.notes(bank, list(clips)), *notes),
+        why_no_groups=_why_no_groups(split),
     )
-    notes = (*found.notes, note) if audited < total else found.notes
-    return dataclasses.replace(found, protocol="matched", notes=notes)
 
 
-def _drawn(
-    recordings: Recordings, side: str, rng: np.random.Generator
-) -> list[Episode]:
-    rows, lengths = recordings.rows(side), recordings.sides[side].lengths
-    parts = np.split(np.asarray(rows), np.cumsum(list(lengths.values()))[:-1])
-    found = [
-        Episode(Path(name), part["frame"], part["action"][:-1], None)
-        for name, part in zip(lengths, parts, strict=True)
-    ]
-    return [found[i] for i in sorted(rng.permutation(len(found))[:MOST_EPISODES])]
-
-
-def _middle(episode: Episode, most: int) -> Episode:
-    start = max(0, len(episode.frames) - most) // 2
-    return dataclasses.replace(
-        episode,
-        frames=episode.frames[start : start + most],
-        actions=episode.actions[start : start + most - 1],
+def _why_no_groups(split: Split) -> str:
+    if split.groups >= MIN_GROUPS:
+        return f"Too few groups have a withheld episode of {WINDOW} frames or more."
+    return (
+        f"It takes {MIN_GROUPS} groups of two or more episodes, such as a subfolder for "
+        f"each operator, and this run was trained with {split.groups or 'none'}."
     )
+
+
+def _cut_down(
+    clips: dict[str, Clip], draws: Mapping[str, Draw], rng: np.random.Generator
+) -> dict[str, Clip]:
+    """A random stretch of each of some random episodes. It sees no content."""
+    taken: collections.Counter[tuple[bool, bool]] = collections.Counter()
+    names, kept = list(clips), set()
+    for name in (names[index] for index in rng.permutation(len(names))):
+        kind = draws[name].coin, draws[name].stranger
+        taken[kind] += 1
+        if taken[kind] <= MOST_EPISODES:
+            kept.add(name)
+    lengths = np.array([len(clips[name]) for name in kept])
+    # The longest stretch at which they all fit.
+    most = bisect.bisect(
+        range(WINDOW, lengths.max() + 1),
+        MOST_FRAMES,
+        key=lambda length: np.minimum(lengths, length).sum(),
+    )
+    most = WINDOW + max(0, most - 1)
+    starts = {n: int(rng.integers(max(0, len(clips[n]) - most) + 1)) for n in names}
+    return {n: clips[n].cut(starts[n], starts[n] + most) for n in names if n in kept}

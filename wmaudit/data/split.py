@@ -1,0 +1,81 @@
+"""Which recorded episodes training may see.
+
+There are two draws. A coin withholds each distinct episode, in every group. Where there
+are enough groups, a few whole ones are withheld too: the strangers. Neither draw sees
+what an episode shows, beyond which episodes are copies or belong together.
+"""
+
+import collections
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from wmaudit.data import groups, pieces
+from wmaudit.data.ledger import Ledger
+from wmaudit.data.seeds import Stream, generator
+
+# Three strangers among twelve groups can be chosen in 220 ways, so that p can reach
+# 0.01, and they are no more than a quarter.
+MIN_GROUPS, _MIN_STRANGERS = 12, 3
+_GROUPS_TO_A_STRANGER = 10
+
+
+class Draw(NamedTuple):
+    """What became of one episode."""
+
+    unit: int  # What the coin was thrown for. Copies share it.
+    coin: bool  # Whether the coin withheld it.
+    group: int | None  # Only for the groups that the strangers were drawn from.
+    stranger: bool
+
+    @property
+    def withheld(self) -> bool:
+        return self.coin or self.stranger
+
+
+class Split(NamedTuple):
+    draws: dict[str, Draw]  # By the episode's name.
+    groups: int  # How many hold two or more distinct episodes.
+
+
+def draw_split(
+    outlines: Mapping[str, pieces.Outline], group_by: str, seed: int, holdout: float
+) -> Split:
+    names, each = list(outlines), list(outlines.values())
+    units = pieces.originals(each)
+    throw = Ledger(seed=seed, holdout=holdout).coin
+    coins = {unit: throw(unit) for unit in sorted(set(units))}
+    found = _groups(names, each, list(coins)) if group_by == "folder" else []
+
+    rng = generator(seed, Stream.GROUPS)
+    size = 0
+    if holdout and len(found) >= MIN_GROUPS:
+        # Each costs a withheld episode, so --holdout limits how many take part.
+        size = max(MIN_GROUPS, int(holdout * len(coins)))
+    drawn = rng.permutation(len(found))[:size].tolist()
+    strangers = drawn[: max(_MIN_STRANGERS, len(drawn) // _GROUPS_TO_A_STRANGER)]
+    group_of = {unit: group for group in drawn for unit in found[group]}
+    for group in drawn:
+        # The test of groups needs each to have an episode on either side of the coin.
+        if len({coins[unit] for unit in found[group]}) == 1:
+            turned = int(rng.choice(found[group]))
+            coins[turned] = not coins[turned]
+    draws = {
+        name: Draw(
+            unit, coins[unit], group_of.get(unit), group_of.get(unit) in strangers
+        )
+        for name, unit in zip(names, units, strict=True)
+    }
+    return Split(draws, len(found))
+
+
+def _groups(
+    names: list[str], outlines: list[pieces.Outline], units: list[int]
+) -> list[list[int]]:
+    """The units of each group that has several. A copy goes with its original."""
+    folders = groups.folders(names)
+    links = groups.respecting(folders, pieces.links(names, outlines))
+    numbers = groups.connected(len(names), groups.alike(folders) + links)
+    found = collections.defaultdict(list)
+    for unit in units:
+        found[numbers[unit]].append(unit)
+    return [group for group in found.values() if len(group) > 1]
