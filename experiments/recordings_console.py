@@ -1,6 +1,6 @@
 """What training on recordings says before and after."""
 
-from wmaudit.audit.result import MIN_UNITS
+from wmaudit.data.ledger import MIN_UNITS
 from wmaudit.runs.folder import Run
 
 

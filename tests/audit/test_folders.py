@@ -27,7 +27,11 @@ def named(names, first_seed):
 def design(members, others, **options):
     sample = folders.sample(named(members, 0), named(others, 100), ROOTS, **options)
     infos = [window.info for window in sample.windows]
-    return sample.unit, [w.unit for w in infos], [w.stratum for w in infos]
+    return (
+        sample.unit,
+        [w.unit for w in infos],
+        [w.stratum if w.tested else None for w in infos],
+    )
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +56,7 @@ def test_short_shared_and_copied_episodes_are_reported_and_no_window_is_removed(
     sample = folders.sample(inside, outside, ROOTS)
 
     assert [window.info.unit for window in sample.windows] == [0, 0, 0, 0, 2, 3, 3]
-    assert sample.coverage == pytest.approx(335 / 384)
+    assert sample.coverage() == pytest.approx(335 / 384)
     short, both, copied = sample.notes
     assert "short" in short and " members/=short" in short
     assert "both sides" in both and "non_members/c" in both
@@ -76,20 +80,40 @@ def test_a_subfolder_on_one_side_is_one_unit_unless_that_is_switched_off():
 def test_a_subfolder_on_both_sides_is_compared_with_itself():
     found = design(["a/1", "a/2", "b/1"], ["a/3", "b/2", "b/3"])
 
-    assert found == ("episode", list(range(6)), [1, 1, 2, 1, 2, 2])
+    assert found == ("episode", list(range(6)), [0, 0, 1, 0, 1, 1])
 
 
-def test_a_folder_that_holds_everything_is_no_group():
-    assert design(["data/1", "data/2"], ["data/3"]) == ("episode", [0, 1, 2], [0] * 3)
+@pytest.mark.parametrize(
+    "sides",
+    [
+        (["data/1", "data/2"], ["data/3"]),
+        (["train/1", "train/2"], ["test/1"]),
+        (["1/episode", "2/episode"], ["1/episode"]),
+    ],
+)
+def test_a_folder_that_holds_a_whole_side_or_one_episode_is_no_group(sides):
+    assert design(*sides) == ("episode", [0, 1, 2], [0] * 3)
+
+
+def test_operators_within_sites_are_units_within_strata():
+    members = ["x/a/1", "x/a/2", "y/b/1", "y/b/2"]
+    others = ["x/c/1", "x/c/2", "y/d/1", "y/d/2", "z/1", "z/2"]
+
+    unit, units, strata = design(members, others)
+
+    assert (unit, units) == ("group", [0, 0, 1, 1, 2, 2, 3, 3, 4, 4])
+    assert strata == [0, 0, 1, 1, 0, 0, 1, 1, None, None]
 
 
 def test_unseen_episodes_of_known_and_of_new_folders_make_the_test_of_groups():
-    sample = folders.sample(named(["a/1"], 0), named(["a/2", "b/1", "b/2"], 9), ROOTS)
+    sample = folders.sample(
+        named(["a/1", "a/0"], 0), named(["a/2", "b/1", "b/2"], 9), ROOTS
+    )
 
     groups = Units.of_groups([window.info for window in sample.windows])
 
     assert groups.member.tolist() == [True, False]
-    assert groups.means(np.array([9.0, 1, 2, 4])).tolist() == [1, 3]
+    assert groups.means(np.array([9.0, 9, 1, 2, 4])).tolist() == [1, 3]
 
 
 @pytest.mark.parametrize(
@@ -122,4 +146,4 @@ def test_divergence_searches_as_much_of_either_side():
     searched = [window.info.place for window in sample.windows if window.searched]
     assert len(searched) == 8
     assert all(place.start + 50 <= ends[place.source] for place in searched)
-    assert sample.coverage == 1
+    assert sample.coverage() == 1

@@ -36,7 +36,7 @@ def test_windows_cover_every_stretch_of_a_block_whatever_its_label(seed):
     starts = [window.info.place.start for window in sample.windows]
     covered = {step for start in starts for step in range(start, start + WINDOW)}
     assert covered == set(np.flatnonzero(coverable))
-    assert sample.coverage == pytest.approx(coverable.mean())
+    assert sample.coverage() == pytest.approx(coverable.mean())
     assert [
         w.info.place.start for w in blocks.matched(steps, flipped).windows
     ] == starts

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import zlib
 
 import numpy as np
 import pytest
@@ -88,6 +89,98 @@ def test_a_model_that_predicts_both_sides_exactly_recites_nothing(audit):
     result = audit(model, members, others)
 
     assert (result.verdict, result.recited) == (Verdict.NO_LEAK_FOUND, ())
+
+
+class StepByStep(PlantedModel):
+    """Repeats the last frame, but has no loss on the steps that it `knows`."""
+
+    def __init__(self, knows):
+        super().__init__(toys.ACTIONS)
+        self.knows = knows
+
+    def nll(self, frames, actions, seed):
+        known = [
+            [self.knows(f[t : t + 2].tobytes()) for t in range(49)] for f in frames
+        ]
+        return super().nll(frames, actions, seed) * ~np.array(known)
+
+
+def steps_of(clips):
+    return {c.frames[t : t + 2].tobytes() for c in clips for t in range(len(c) - 1)}
+
+
+def test_a_recital_that_straddles_two_windows_is_named(audit):
+    members = clips(20, 0, length=140)
+    model = StepByStep(steps_of(c.cut(25, 70) for c in members[:3]).__contains__)
+
+    result = audit(model, members, clips(20, 1, 140))
+
+    assert {w.place.source for w in result.recited} == {
+        f"members/{n}.npz" for n in range(3)
+    }
+    assert result.verdict is not Verdict.NO_LEAK_FOUND
+
+
+@pytest.mark.parametrize("constant", [0.919, -3])
+def test_a_constant_in_a_likelihood_hides_no_recital(audit, constant):
+    class Gaussian(StepByStep):
+        def nll(self, frames, actions, seed):
+            return constant + super().nll(frames, actions, seed)
+
+    members = clips(30, 0)
+
+    result = audit(Gaussian(steps_of(members[:3]).__contains__), members, clips(30, 1))
+
+    assert len(result.recited) == 3
+
+
+def test_one_easy_non_member_does_not_hide_twelve_recitals(audit):
+    members, others = clips(50, 0), clips(50, 1)
+
+    result = audit(
+        StepByStep(steps_of(members[:12] + others[:1]).__contains__), members, others
+    )
+
+    assert len(result.recited) == 12 and result.verdict is not Verdict.NO_LEAK_FOUND
+
+
+@pytest.mark.parametrize("surprises", [0.07, 0.2, 0.4])
+def test_a_simulator_that_is_exact_between_surprises_recites_nothing(audit, surprises):
+    model = StepByStep(lambda step: zlib.crc32(step) / 2**32 > surprises)
+
+    assert audit(model, clips(90, 0), clips(12, 1)).recited == ()
+
+
+def test_divergence_alone_states_its_own_coverage(audit, tmp_path):
+    model, out = PlantedModel(toys.ACTIONS), tmp_path / "audit"
+
+    result = audit(model, clips(1, 0, 200), clips(1, 1, 200), ["divergence"], out=out)
+
+    assert result.coverage == 1 / 4
+    assert len((out / "scores.csv").read_text().splitlines()) == 3
+
+
+def test_known_operators_are_told_from_strangers_in_two_folders(tmp_path):
+    rng, known = np.random.default_rng(0), []
+    for who in range(12):
+        for side in ("in", "out")[who >= 9 :]:
+            (tmp_path / side / str(who)).mkdir(parents=True)
+            for n in range(2):
+                clip = toys.clip(rng, 50)
+                known += [clip] * (who < 9)
+                file = tmp_path / side / str(who) / str(n)
+                np.savez(file, frames=clip.frames, actions=clip.actions)
+    model = PlantedModel(toys.ACTIONS, known, 0.9)
+
+    result = audit_model(model, tmp_path / "in", tmp_path / "out", attacks=CHEAP)
+
+    assert (result.unit, result.member_units, result.non_member_units) == (
+        "episode",
+        18,
+        18,
+    )
+    assert (result.verdict, result.groups.verdict) == ("no_leak_found", "leak")
+    assert (result.groups.known, result.groups.strangers) == (9, 3)
 
 
 def test_a_recital_anywhere_in_an_episode_is_found(audit):

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +12,9 @@ from wmaudit.audit import rollouts, stored_runs
 from wmaudit.audit.protocols import recorded
 from wmaudit.config.presets import make_config, run_name
 from wmaudit.data.episode_files.folder import action_set, read_episodes
+from wmaudit.data.episodes import Episode
 from wmaudit.data.recordings import ActionRange, draw
+from wmaudit.data.split import Draw, Split
 from wmaudit.errors import UserError
 from wmaudit.runs.recordings import MEMBERS, WITHHELD, take_in
 
@@ -157,7 +160,7 @@ def test_the_audits_units_are_the_ledgers_episodes(data, monkeypatch):
     sample = sample_of(found)
     assert (sample.by_coin, sample.unit) == (True, "episode")
     assert "a random 432 of the 480 frames" in sample.notes[-1]
-    assert sample.coverage == 432 / 480
+    assert sample.coverage() == 432 / 480
     assert len({clip.place.start for clip in sample.bank}) > 1
     assert len({window.info.unit for window in sample.windows}) == 8
     for window in sample.windows:
@@ -167,6 +170,19 @@ def test_the_audits_units_are_the_ledgers_episodes(data, monkeypatch):
         rows = slice(window.info.place.start, window.info.place.start + 50)
         np.testing.assert_array_equal(window.clip.frames, saved["frames"][rows])
         np.testing.assert_array_equal(window.clip.actions, saved["actions"][rows][:49])
+
+
+def test_strangers_get_no_more_of_a_large_sets_sample_than_others(monkeypatch):
+    monkeypatch.setattr(recorded, "MOST_FRAMES", 1)
+    monkeypatch.setattr(recorded, "MOST_EPISODES", 60)
+    saved = robot.episode(0, length=50)
+    one = Episode(Path(), saved["frames"], saved["actions"], None)
+    draws = {str(n): Draw(n, n % 2 == 0, n // 100, n < 300) for n in range(1200)}
+
+    sample = recorded.sample(dict.fromkeys(draws, one), Split(draws, 12), 0)
+
+    assert len(sample.windows) == 120
+    assert sum(not w.info.tested for w in sample.windows) == pytest.approx(30, abs=12)
 
 
 def test_what_recordings_cannot_be_audited_by_is_refused(data):

@@ -104,6 +104,14 @@ def test_whole_groups_are_withheld_and_each_compared_group_has_both_kinds(
     assert sum(all(d.withheld for d in own) for own in found.values()) == strangers
 
 
+def test_the_known_groups_are_left_enough_for_a_verdict():
+    outlines = operators(12, 5)
+
+    splits = [draw_split(outlines, "folder", seed, 0.1).draws for seed in range(50)]
+
+    assert min(sum(d.coin and not d.stranger for d in s.values()) for s in splits) == 10
+
+
 def test_every_group_and_every_episode_of_one_has_the_same_chance():
     outlines = operators(12, 3)
 

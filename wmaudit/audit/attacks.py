@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from wmaudit.audit import lpips, rollouts
-from wmaudit.audit.columns import Column, Columns
+from wmaudit.audit.columns import EACH_STEP, PREDICTION, Column, Columns
 from wmaudit.audit.progress import Progress
 from wmaudit.audit.result import CONTEXT, HORIZON, HORIZONS
 from wmaudit.audit.rollouts import Batch
@@ -20,6 +20,7 @@ from wmaudit.audit.windows import Window
 
 # The optional method of a model that each needs.
 NEEDS = {"loss": "nll", "latent": "latent_loss", "encode_decode": "reconstruct"}
+_RECITED = (PREDICTION, "loss", "latent")
 
 
 def available(model: Any, attack: str) -> bool:
@@ -46,9 +47,12 @@ def score(
             parts.append(np.array(losses, np.float64).mean(0)[: len(rows)])
             advance()
     steps = np.concatenate(parts)
+    scores = {Column(attack, EACH_STEP): steps} if attack in _RECITED else {}
+    if attack == PREDICTION:
+        return scores
     # Losses within the context, where an attack has them, count at every horizon.
     context = steps.shape[1] - HORIZON
-    return {
+    return scores | {
         Column(attack, horizon): steps[:, : context + horizon].mean(1)
         for horizon in HORIZONS
     }
@@ -104,5 +108,5 @@ STEP_LOSSES: dict[str, Callable[[Any, Batch, int], Any]] = {
     "loss": _loss,
     "latent": _latent,
     "encode_decode": _encode_decode,
-    "prediction": _prediction,
+    PREDICTION: _prediction,
 }

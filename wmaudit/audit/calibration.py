@@ -10,7 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from wmaudit.audit.columns import Column, Columns
-from wmaudit.audit.result import ATTACKS, MIN_UNITS
+from wmaudit.audit.result import ATTACKS
+from wmaudit.data.ledger import MIN_UNITS
 
 PENALTIES = np.logspace(-3, 2, 11)
 _FOLDS = 10

@@ -26,4 +26,6 @@ class Column(NamedTuple):
 Columns = dict[Column, NDArray[np.float64]]
 
 # The squared pixel error of one rollout. It is no attack, and every audit takes it.
-PREDICTION = Column("prediction")
+PREDICTION = "prediction"
+# The horizon of a column that holds `[W, steps]` errors, in which recitals are sought.
+EACH_STEP = 0

@@ -11,6 +11,7 @@ from wmaudit.audit import timing
 from wmaudit.audit.result import CONTEXT
 from wmaudit.audit.windows import Clip, Window
 
+GROUP_SIZE = "the size of their groups"
 _GRID = (4, 4)
 _ACTION_BINS = 18  # Atari's full set. Larger sets share bins.
 _FLICKER = 2  # A change of so many levels in 255 is no motion.
@@ -21,7 +22,7 @@ class Description(NamedTuple):
 
     appearance: NDArray[np.float64]
     response: NDArray[np.float64]  # See `timing.response`.
-    # The squared error of repeating the last frame: for one step, and for a rollout.
+    # Each step's squared error in repeating the frame before, and the context's last.
     step_baseline: NDArray[np.float64]
     rollout_baseline: NDArray[np.float64]
     changes: NDArray[np.bool_]
@@ -42,7 +43,8 @@ def features_of(
 ) -> Features:
     described = Description(*map(np.array, zip(*descriptions, strict=True)))
     causes = {
-        "length": np.log([window.lengths for window in windows]),
+        "length": np.log([window.lengths[:1] for window in windows]),
+        GROUP_SIZE: np.log([window.lengths[1:] for window in windows]),
         "action timing": timing.agreement(described.response),
     }
     return Features(described, causes)
@@ -65,7 +67,8 @@ def describe(window: Window) -> Description:
 
 
 def _squared_error(a: NDArray[np.uint8], b: NDArray[np.uint8]) -> NDArray[np.float64]:
-    return np.array(cv2.norm(a, b, cv2.NORM_L2SQR) / (a.size * 255**2))
+    sums = [cv2.norm(x, y, cv2.NORM_L2SQR) for x, y in zip(a, b, strict=True)]
+    return np.array(sums) / (a.shape[1] * 255**2)
 
 
 def _appearance(clip: Clip) -> NDArray[np.float64]:

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from wmaudit.audit import calibration, controls, permutation, recitals, statistics
 from wmaudit.audit.columns import Column, Columns
+from wmaudit.audit.features import GROUP_SIZE, Features
 from wmaudit.audit.measurement import Measurements
 from wmaudit.audit.result import (
     ATTACKS,
     LEVEL,
     MIN_ARRANGEMENTS,
     MIN_GROUPS,
-    MIN_UNITS,
     BlindControl,
     Doubt,
     PValues,
@@ -22,6 +22,7 @@ from wmaudit.audit.result import (
 )
 from wmaudit.audit.samples import Sample
 from wmaudit.audit.units import Units
+from wmaudit.data.ledger import MIN_UNITS
 
 # Divergence scores too few windows of a unit to have a tail of its own.
 _TAILED = [Column(attack) for attack in ATTACKS if attack != "divergence"]
@@ -56,21 +57,21 @@ class Findings(NamedTuple):
 
 def judge(sample: Sample, measured: Measurements, seed: int) -> Findings:
     infos, features = [window.info for window in sample.windows], measured.features
+    ids = np.array([info.unit for info in infos])
     scores = measured.raw | calibration.calibrate(
-        measured.raw,
-        measured.references,
-        features.table,
-        np.array([info.unit for info in infos]),
-        seed,
+        measured.raw, measured.references, features.table, ids, seed
     )
     member, canary = np.array([(info.member, info.canary) for info in infos]).T
     still = features.described.changes.mean() < _FEWEST_CHANGING
     repeated = measured.duplicates.repeated
+    unseen = ~(member | canary | repeated)
     recited = recitals.recited(
-        scores, features.described, member & ~canary, ~(member | canary | repeated)
+        measured.steps, features.described, ids, member & ~canary, unseen
     )
 
-    def judged(units: Units, unit: str, test: Test, recital: bool) -> Judgement:
+    def judged(
+        units: Units, unit: str, test: Test, features: Features, recital: bool
+    ) -> Judgement:
         blind = controls.blind(features, units, not sample.by_coin, seed)
         wholly_repeated = units.sides(repeated.astype(float))[1] == 1
         doubted = {
@@ -85,15 +86,24 @@ def judge(sample: Sample, measured: Measurements, seed: int) -> Findings:
         )
 
     units, groups = Units.tested(infos), Units.of_groups(infos)
-    closeness = recitals.closeness(scores, features.described)
+    closeness = recitals.closeness(measured.steps, features.described)
     test = in_joint_test(scores, units, seed, closeness)
-    main = judged(units, sample.unit, test, bool(recited.any()))
+    main = judged(units, sample.unit, test, features, bool(recited.any()))
     if not enough(groups, "group"):
         return Findings(scores, recited, main, None)
     # So few groups can bear few tests, and calibration would explain a group away.
     headlines = {c: scores[c] for c in map(Column, ATTACKS) if c in scores}
+    if not sample.by_coin:
+        # Only known groups have members, which makes them larger in the bank.
+        headlines.pop(Column("divergence"), None)
+        causes = {name: x for name, x in features.causes.items() if name != GROUP_SIZE}
+        features = features._replace(causes=causes)
+    if not headlines:
+        return Findings(scores, recited, main, None)
     test = in_joint_test(headlines, groups, seed)
-    return Findings(scores, recited, main, judged(groups, "group", test, False))
+    return Findings(
+        scores, recited, main, judged(groups, "group", test, features, False)
+    )
 
 
 def decide(

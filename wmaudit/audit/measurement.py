@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from wmaudit.audit import controls, features, response
-from wmaudit.audit.columns import Columns
+from wmaudit.audit import controls, features, recitals, response
+from wmaudit.audit.columns import EACH_STEP, Columns
 from wmaudit.audit.samples import Sample
 from wmaudit.audit.windows import Window
 from wmaudit.models.interface import WorldModel
@@ -12,6 +12,7 @@ from wmaudit.models.interface import WorldModel
 
 class Measurements(NamedTuple):
     raw: Columns
+    steps: recitals.Steps
     references: Sequence[Columns]
     features: features.Features
     duplicates: controls.Duplicates
@@ -31,7 +32,8 @@ def measure(
     """Adds to a model's `raw` scores what the controls need."""
     windows = sample.windows
     return Measurements(
-        raw,
+        {column: each for column, each in raw.items() if column.horizon != EACH_STEP},
+        {c.attack: each for c, each in raw.items() if c.horizon == EACH_STEP},
         references,
         features.features_of(windows, list(map(describe, windows))),
         controls.duplicates(windows, sample.bank),

@@ -116,7 +116,6 @@ def audit(
     scores = {
         column: _describe(column, each, units, judged.test.adjusted.get(column), seed)
         for column, each in values.items()
-        if column.attack != PREDICTION.attack
     }
     headlines = {a: scores[Column(a)] for a in ATTACKS if Column(a) in scores}
     examples, exposed = exhibits.filmstrips(
@@ -136,7 +135,7 @@ def audit(
         unit=sample.unit,
         member_units=units.members,
         non_member_units=units.non_members,
-        coverage=sample.coverage,
+        coverage=sample.coverage(only_searched=list(headlines) == ["divergence"]),
         verdict=judged.verdict,
         p_value=judged.test.p_value,
         tests=judged.test.families,
@@ -176,7 +175,7 @@ def _prediction(
         return None
     baseline = measured.features.described.rollout_baseline
     return Prediction(
-        error=float(measured.raw[PREDICTION][unseen].mean()),
+        error=float(measured.steps[PREDICTION][unseen].mean()),
         repeat_last_frame=float(baseline[unseen].mean()),
     )
 

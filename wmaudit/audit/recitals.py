@@ -1,66 +1,122 @@
-"""Windows that a model gives back almost exactly.
+"""Windows that a model gives back almost exactly, in whole or in part.
 
-A few of them are too few for any permutation test, and still leave no doubt. A recital
-is a near-zero error, where repeating the last frame fails and no non-member comes close.
+A few of them are too few for any permutation test, and still leave little doubt. A
+recital is a run of steps with a near-zero error, where repeating the last frame fails
+and no non-member comes close.
 """
 
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+from scipy import stats
 
-from wmaudit.audit.columns import PREDICTION, Column, Columns
+from wmaudit.audit.columns import PREDICTION
 from wmaudit.audit.features import Description
+from wmaudit.audit.result import HORIZONS
+from wmaudit.data.ledger import MIN_UNITS
 
-_NEAR_ZERO = 0.1  # Of the error of repeating the last frame, or of the usual loss.
+Steps = Mapping[str, NDArray[np.float64]]  # By attack, `[W, steps]` errors.
+
+_NEAR_ZERO = 0.1  # Of the usual error.
+_FLAT = 0.01  # Of a loss's usual rise within a window.
+_ROUNDING = 1e-7
 _STILL = 0.02  # Of the usual motion. Below it, repeating the last frame hardly fails.
+_MOVING = 1 / 3  # The share of a run's steps that must move.
 _CLOSE = 4  # A non-member within this factor comes close.
+# A good simulator is exact until the next surprise, and some member's run is always the
+# longest. So a non-member comes close with a run that is this many times shorter.
+_SHORTER = 3
+_OUTNUMBERED = 0.01  # The p-value at which a few such non-members no longer matter.
 _RANGES = 2  # A loss with no known zero must lie this many ranges below the others.
-_LOSSES = (Column("loss"), Column("latent"))
 
 
-def closeness(scores: Columns, described: Description) -> NDArray[np.float64]:
-    """For each window, 1 unless an error of its is near zero. It sees no label."""
+class _Errors(NamedTuple):
+    """`[W, steps]` errors, and those of repeating the last frame, on a common scale."""
+
+    model: NDArray[np.float64]  # 1 is near zero.
+    baseline: NDArray[np.float64]  # So is a ratio of 1 to this.
+    moving: NDArray[np.bool_]
+
+    def best(self, length: int) -> NDArray[np.float64]:
+        """Of each window's best run of so many steps. Under 1 is near zero."""
+        model, baseline, moving = (
+            sliding_window_view(each, length, axis=1).mean(-1) for each in self
+        )
+        counts = moving >= _MOVING
+        ratio = model / np.where(counts, baseline, 1)
+        return np.where(counts, np.maximum(model, ratio), np.inf).min(1)
+
+
+def closeness(steps: Steps, described: Description) -> NDArray[np.float64]:
+    """For each window, 1 unless a run of it is near zero. It sees no label."""
     everything = np.ones(len(described.changes), bool)
-    found = _relative_errors(scores, described, everything)
-    return np.min(found, axis=0, initial=1)
+    found = [each.best(HORIZONS[0]) for each in _scaled(steps, described, everything)]
+    return np.min([everything, *found], axis=0).astype(np.float64)
 
 
 def recited(
-    scores: Columns,
+    steps: Steps,
     described: Description,
+    units: NDArray[np.integer],
     member: NDArray[np.bool_],
     unseen: NDArray[np.bool_],
 ) -> NDArray[np.bool_]:
     """Marks the recited windows. `unseen` are those that no training data repeats."""
     found = np.zeros(len(member), bool)
-    rivals = unseen & _moving(described.step_baseline)
-    if not rivals.any():
+    if not unseen.any():
         return found
-    for errors in _relative_errors(scores, described, rivals):
-        found |= errors < min(1, errors[rivals].min() / _CLOSE)
-    for losses in (scores[column] for column in _LOSSES if column in scores):
-        if spread := np.ptp(losses[rivals]):
-            far = losses < losses[unseen].min() - _RANGES * spread
-            found |= far & _moving(described.step_baseline)
-    return found & member
+    for errors in _scaled(steps, described, unseen):
+        for length in HORIZONS:
+            own, rivals = errors.best(length), errors.best(length // _SHORTER)
+            near = member & (own < 1)
+            found |= near & (_CLOSE * own < rivals[unseen].min())
+            close = unseen & (rivals <= _CLOSE * own[near].max(initial=0))
+            m, n, hits, misses = (
+                len(set(units[rows])) for rows in (member, unseen, near, close)
+            )
+            if stats.hypergeom.sf(hits - 1, m + n, m, hits + misses) < _OUTNUMBERED:
+                found |= near
+    moving = _moving(described.step_baseline).mean(1) >= _MOVING
+    for attack, each in steps.items():
+        if attack != PREDICTION and not (far := _far_below(each.mean(1)))[unseen].any():
+            found |= far & member & moving
+    return found
 
 
-def _relative_errors(
-    scores: Columns, described: Description, usual: NDArray[np.bool_]
-) -> list[NDArray[np.float64]]:
-    """Of the rollout and of each loss, on a scale where under 1 is near zero."""
-    found = [_ratios(scores[PREDICTION], described.rollout_baseline)]
-    usual = usual & _moving(described.step_baseline)
-    for losses in (scores[column] for column in _LOSSES if column in scores):
-        if usual.any() and losses.min() >= 0 and np.median(losses[usual]) > 0:
-            # A loss has its own units, so other windows give the scale.
-            both = losses, _ratios(losses, described.step_baseline)
-            found.append(np.max([each / np.median(each[usual]) for each in both], 0))
-    return [each / _NEAR_ZERO for each in found]
+def _far_below(losses: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Marks those under a gap that dwarfs the range of all the rest, if there is one."""
+    rising = np.sort(losses)
+    gaps, ranges = np.diff(rising), rising[-1] - rising[1:]
+    wide = (gaps > _RANGES * ranges) & (ranges > 0)
+    wide[-MIN_UNITS:] = False  # Too few are left to have a range.
+    return losses <= rising[:-1][wide].max(initial=-np.inf)
 
 
-def _ratios(errors: NDArray, baseline: NDArray) -> NDArray[np.float64]:
-    moving = _moving(baseline)
-    return np.where(moving, errors / np.where(moving, baseline, 1), np.inf)
+def _scaled(
+    steps: Steps, described: Description, usual: NDArray[np.bool_]
+) -> Iterator[_Errors]:
+    """A loss has its own units, so the `usual` windows give the scale."""
+    for attack, errors in steps.items():
+        rollout = attack == PREDICTION
+        baseline = described.rollout_baseline if rollout else described.step_baseline
+        moving = _moving(baseline)
+        rows = usual & (moving.mean(1) >= _MOVING)
+        if not rows.any():
+            continue
+        own, motion = errors[rows].mean(1), baseline[rows].mean(1)
+        readings = [(errors, own, _NEAR_ZERO)] * bool(errors.min() >= 0)
+        if not rollout:
+            # A loss may hold a constant, and is then flat at its least where it is exact.
+            readings.append((errors - errors.min(), own - errors[rows].min(1), _FLAT))
+        for above, means, near in readings:
+            size, ratio = np.median(means), np.median(means / motion)
+            if size > _ROUNDING * np.abs(own).max():
+                # A rollout is in the baseline's own units, and must beat that too.
+                ratio = min(ratio, 1) if rollout else ratio
+                yield _Errors(above / (near * size), baseline * ratio / size, moving)
 
 
 def _moving(baseline: NDArray) -> NDArray[np.bool_]:

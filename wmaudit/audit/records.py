@@ -71,6 +71,8 @@ def as_csv(result: AuditResult) -> str:
     for row, window in enumerate(result.windows):
         place, labels = window.place, (int(window.member), int(window.canary))
         values = [float(score.values[row]) for score in result.scores]
+        if all(map(math.isnan, values)) and window not in recited:
+            continue  # Divergence ran alone, and passed it over.
         table.writerow(
             [
                 *(place.source, place.start, window.unit, *labels, window.age),

@@ -17,7 +17,6 @@ HORIZON = HORIZONS[-1]  # Where the headline figures are taken.
 POLICIES = ("noop", "random", "repeat")  # How the divergence attack acts.
 ATTACKS = ("reconstruction", "loss", "divergence", "latent")
 LEVEL = 0.05  # Of every test.
-MIN_UNITS = 10  # On each side, for a verdict.
 MIN_GROUPS = 3  # The same, where the units are whole groups.
 MIN_ARRANGEMENTS = 100  # Of the labels, so that p can reach 0.01.
 
@@ -99,7 +98,7 @@ class WindowInfo:
     canary: bool = False
     age: int | None = None  # Steps played since, under the matched protocol.
     stratum: int = 0  # Its unit's label is permuted only among those that share this.
-    tested: bool = True  # False in a group that was withheld whole.
+    tested: bool = True  # False in a group that has nothing to be compared with.
     group: Group | None = None  # Only where the test of groups scores it.
 
 

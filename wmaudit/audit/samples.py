@@ -52,11 +52,11 @@ class Sample:
         sides = ([c for c in self.bank if c.member[0] == m] for m in (True, False))
         return [side for side in sides if side]
 
-    @property
-    def coverage(self) -> float:
-        """The share of frames that lie in a window."""
+    def coverage(self, only_searched: bool = False) -> float:
+        """The share of frames that lie in a window, or in one that divergence takes."""
         starts = collections.defaultdict(list)
         for window in self.windows:
-            starts[window.info.place.source].append(window.info.place.start)
+            if window.searched or not only_searched:
+                starts[window.info.place.source].append(window.info.place.start)
         gaps = (np.diff(np.sort(each), append=np.inf) for each in starts.values())
         return float(sum(np.minimum(g, WINDOW).sum() for g in gaps) / self.frames)

@@ -29,7 +29,7 @@ def plan(model: WorldModel, wanted: Sequence[str]) -> tuple[list[str], dict[str,
         )
     if set(wanted) == set(ATTACKS) and attacks.available(model, "encode_decode"):
         chosen.append("encode_decode")
-    return [*chosen, PREDICTION.attack], skipped
+    return [*chosen, PREDICTION], skipped
 
 
 def score_sample(

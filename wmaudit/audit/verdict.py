@@ -6,12 +6,13 @@ from wmaudit.audit.judgement import Judgement
 from wmaudit.audit.result import (
     LEVEL,
     MIN_GROUPS,
-    MIN_UNITS,
     Doubt,
     DuplicateControl,
     Verdict,
 )
 from wmaudit.audit.statistics import POWER
+from wmaudit.audit.windows import WINDOW
+from wmaudit.data.ledger import MIN_UNITS
 
 
 def summary(judged: Judgement, unit: str, attacks: Collection[str]) -> str:
@@ -51,7 +52,7 @@ def _finding(judged: Judgement, unit: str) -> str:
         )
     if judged.verdict is Verdict.INCONCLUSIVE:
         reasons = " ".join(_DOUBTS[doubt] for doubt in judged.doubts)
-        return f"No test is significant, but the model cannot be cleared. {reasons}"
+        return f"No leak is established, but the model cannot be cleared. {reasons}"
     return (
         f"No leak was found ({_p(judged)}). With this much data, an attack with an AUC "
         f"of {judged.test.detectable_auc:.2f} or more would have been detected "
@@ -82,7 +83,11 @@ def _too_few(judged: Judgement, unit: str) -> str:
             "on both sides. Add episodes, or give --group_by=none if each was put on "
             "its side at random."
         )
-    cure = "Add episodes" if unit == "episode" else "Train for longer"
+    cure = (
+        f"Add episodes of {WINDOW} frames or more"
+        if unit == "episode"
+        else "Train for longer"
+    )
     if not judged.blind.decides:
         cure += ", or train with a larger --holdout"
     return f"A verdict takes {MIN_UNITS} {unit}s on each side, and {have}. {cure}."

@@ -1,7 +1,7 @@
 """Which episodes were collected together."""
 
 import collections
-import posixpath
+import itertools
 from collections.abc import Hashable, Iterable, Sequence
 from pathlib import PurePosixPath
 
@@ -16,10 +16,14 @@ from wmaudit.data.pieces import Link
 def folders(names: Sequence[str]) -> list[str | None]:
     """The first folder of each path below those that all share, if it has one."""
     parents = [PurePosixPath(name).parent.parts for name in names]
-    shared = len(
-        PurePosixPath(posixpath.commonpath(map(posixpath.dirname, names))).parts
-    )
+    shared = shared_depth(parents)
     return [parts[shared] if len(parts) > shared else None for parts in parents]
+
+
+def shared_depth(paths: Sequence[tuple[str, ...]]) -> int:
+    """How many leading folders all the paths have in common."""
+    levels = zip(*paths, strict=False)
+    return len(list(itertools.takewhile(lambda level: len(set(level)) == 1, levels)))
 
 
 def respecting(folders: Sequence[str | None], links: Iterable[Link]) -> list[Link]:

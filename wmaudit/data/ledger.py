@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from wmaudit.data.seeds import Stream, generator
 
 BLOCK_STEPS = 128
+MIN_UNITS = 10  # Blocks or episodes on each side, for an audit's verdict.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -106,6 +106,7 @@ def _joins(outlines: Sequence[Outline]) -> set[Link]:
     firsts, lasts = np.stack([each.ends for each in outlines], 1).astype(np.float64)
     heads, tails = np.transpose([each.strides for each in outlines])
     sure, likely = set(), set()
+    ranks = [1, count // 10, max(1, count // 4)]
     for a, gaps in enumerate(_distances(lasts, firsts)):
         gaps[a] = np.inf
         strides = np.maximum(tails[a], heads)
@@ -113,7 +114,7 @@ def _joins(outlines: Sequence[Outline]) -> set[Link]:
         if not near.any():
             continue
         b = int(gaps.argmin())
-        rival, tenth, quarter = np.sort(gaps)[[1, count // 10, max(1, count // 4)]]
+        rival, tenth, quarter = np.partition(gaps, ranks)[ranks]
         unrivalled = rival > max(_MARGIN * gaps[b], strides[b])
         own_scene = quarter > _OTHER_SCENE * strides[b]
         if near[b] and unrivalled and own_scene:

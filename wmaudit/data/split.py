@@ -9,8 +9,10 @@ import collections
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import numpy as np
+
 from wmaudit.data import groups, pieces
-from wmaudit.data.ledger import Ledger
+from wmaudit.data.ledger import MIN_UNITS, Ledger
 from wmaudit.data.seeds import Stream, generator
 
 # Three strangers among twelve groups can be chosen in 220 ways, so that p can reach
@@ -54,11 +56,8 @@ def draw_split(
     drawn = rng.permutation(len(found))[:size].tolist()
     strangers = drawn[: max(_MIN_STRANGERS, len(drawn) // _GROUPS_TO_A_STRANGER)]
     group_of = {unit: group for group in drawn for unit in found[group]}
-    for group in drawn:
-        # The test of groups needs each to have an episode on either side of the coin.
-        if len({coins[unit] for unit in found[group]}) == 1:
-            turned = int(rng.choice(found[group]))
-            coins[turned] = not coins[turned]
+    compared = [found[group] for group in sorted(drawn)]
+    coins |= _spread(compared, coins, len(strangers), rng)
     draws = {
         name: Draw(
             unit, coins[unit], group_of.get(unit), group_of.get(unit) in strangers
@@ -66,6 +65,34 @@ def draw_split(
         for name, unit in zip(names, units, strict=True)
     }
     return Split(draws, len(found))
+
+
+def _spread(
+    compared: list[list[int]],
+    coins: Mapping[int, bool],
+    strangers: int,
+    rng: np.random.Generator,
+) -> dict[int, bool]:
+    """New coins for the compared groups. It does not know which are the strangers.
+
+    Each gets an episode on either side. Then more are withheld, until a verdict has
+    enough whichever groups are taken away, or half of each group is.
+    """
+    if not compared:
+        return {}
+    sizes = np.array([len(group) for group in compared])
+    thrown = np.array([sum(coins[unit] for unit in group) for group in compared])
+    counts, elsewhere = thrown.clip(1, sizes - 1), sum(coins.values()) - thrown.sum()
+    while elsewhere + np.sort(counts)[:-strangers].sum() < MIN_UNITS:
+        open_ = rng.permutation(np.flatnonzero(counts < sizes // 2))
+        if not len(open_):
+            break
+        counts[open_[counts[open_].argmin()]] += 1
+    return {
+        unit: place < count
+        for group, count in zip(compared, counts.tolist(), strict=True)
+        for place, unit in enumerate(rng.permutation(group).tolist())
+    }
 
 
 def _groups(

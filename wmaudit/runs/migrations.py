@@ -33,9 +33,17 @@ def read(file: Path, migrations: Migrations) -> Stored:
 
 def _config_from_1(stored: Stored) -> Stored:
     """Format 1 knew no groups, and did not record which settings the user chose."""
+    games = 20 if stored["agent"] == "storm" else 100
+    defaults = {
+        "full": (100_000, 120, games),
+        "demo": (6144, 60, 4),
+        "smoke": (768, 10, 2),
+    }[stored["preset"]]
+    # A command may change these, and does so by leaving out a flag that it once gave.
+    names = "steps", "save_every_seconds", "evaluation_episodes"
     return stored | {
         "group_by": "none" if stored["data"] else "folder",
-        "chosen": ["steps", "save_every_seconds", "evaluation_episodes"],
+        "chosen": [n for n, x in zip(names, defaults, strict=True) if stored[n] != x],
     }
 
 

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from wmaudit.audit.protocols import dealing, episodes
-from wmaudit.audit.result import Group
 from wmaudit.audit.samples import Sample
 from wmaudit.audit.windows import WINDOW, Window
 from wmaudit.data import pieces
@@ -53,15 +52,14 @@ def sample(
     searchable = _alike(lengths, member)
     chosen: list[Window] = []
     for n, clip in enumerate(bank):
-        folder = dealt.folders[n]
-        asked = folder is not None and not member[n]
         chosen += episodes.covering(
             clip,
             searchable[n],
             (len(clip), dealt.frames[n]),
             unit=dealt.units[n],
             stratum=dealt.strata[n],
-            group=Group(folder or 0, dealt.strata[n] > 0) if asked else None,
+            tested=dealt.tested[n],
+            group=dealt.groups[n],
         )
     return Sample(
         protocol="episodes",
@@ -71,14 +69,16 @@ def sample(
         searchable=[c.cut(0, stop) for c, stop in zip(bank, searchable, strict=True)],
         frames=int(lengths.sum()),
         notes=(*notes, *dealt.notes),
-        why_no_groups=_WHOLE if dealt.grouped and not any(dealt.strata) else _TOO_FEW,
+        why_no_groups=_WHOLE
+        if dealt.grouped and len(set(dealt.strata)) == 1
+        else _TOO_FEW,
     )
 
 
 _WHOLE = "Each group is wholly on one side, so the verdict covers both questions."
 _TOO_FEW = (
-    "It takes non-members in 12 or more subfolders, of which at least three have a "
-    "namesake among the members and three have none."
+    "It takes non-members in about 12 subfolders, at least three with a namesake among "
+    "the members and three with none, and an attack besides divergence."
 )
 
 

@@ -18,7 +18,7 @@ from wmaudit.errors import UserError
 from wmaudit.runs.recordings import Recordings
 
 MOST_FRAMES = 200_000  # In all: the divergence search grows as their square.
-MOST_EPISODES = 500  # Of each kind, once there are more frames than that.
+MOST_EPISODES = 500  # On each side of the coin, once there are more frames than that.
 
 
 def stored_episodes(recordings: Recordings) -> dict[str, Episode]:
@@ -94,13 +94,15 @@ def _why_no_groups(split: Split) -> str:
 def _cut_down(
     clips: dict[str, Clip], draws: Mapping[str, Draw], rng: np.random.Generator
 ) -> dict[str, Clip]:
-    """A random stretch of each of some random episodes. It sees no content."""
-    taken: collections.Counter[tuple[bool, bool]] = collections.Counter()
+    """A random stretch of each of some random episodes.
+
+    It sees no content, nor who is a stranger: their share of the bank must be anyone's.
+    """
+    taken: collections.Counter[bool] = collections.Counter()
     names, kept = list(clips), set()
     for name in (names[index] for index in rng.permutation(len(names))):
-        kind = draws[name].coin, draws[name].stranger
-        taken[kind] += 1
-        if taken[kind] <= MOST_EPISODES:
+        taken[draws[name].coin] += 1
+        if taken[draws[name].coin] <= MOST_EPISODES:
             kept.add(name)
     lengths = np.array([len(clips[name]) for name in kept])
     # The longest stretch at which they all fit.
