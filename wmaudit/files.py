@@ -1,8 +1,10 @@
 """Writes that are whole or absent, locks, and file faults that name their file."""
 
 import contextlib
+import errno
 import json
 import os
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -10,6 +12,14 @@ from typing import Any, BinaryIO
 import filelock
 
 from wmaudit.errors import UserError
+
+# These say nothing against a file, so nobody must be told to delete it.
+_NO_DAMAGE = {
+    errno.EACCES: "Fix the permissions, then run the same command again.",
+    errno.EPERM: "Fix the permissions, then run the same command again.",
+    errno.ENOMEM: "Free some memory, or use a machine with more.",
+    errno.EMFILE: "Raise the limit on open files with ulimit -n.",
+}
 
 
 @contextlib.contextmanager
@@ -32,18 +42,35 @@ def reading(path: Path, cure: str = "Restore it from a copy.") -> Iterator[None]
     except UserError:
         raise
     except Exception as error:
+        if advice := _NO_DAMAGE.get(_error_number(error)):
+            raise UserError(
+                f"Cannot read {path}: {os.strerror(_error_number(error))}. {advice}"
+            ) from error
         cause = str(error).partition("\n")[0][:120] or type(error).__name__
         raise UserError(f"{path} is missing or damaged ({cause}).\n{cure}") from error
 
 
+def _error_number(error: Exception) -> int:
+    if isinstance(error, MemoryError):
+        return errno.ENOMEM
+    return (error.errno or 0) if isinstance(error, OSError) else 0
+
+
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Yields a file that takes the place of `path` only once it is whole on disk."""
+    """Yields a file that takes the place of `path` only once it is whole on disk.
+
+    It has the permissions of the file that it replaces. Neither its own name nor `path`
+    is followed if it is a link, since the folder may be someone else's.
+    """
     partial = path.with_name(f".{path.name}.partial")
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with partial.open("wb") as file:
+            partial.unlink(missing_ok=True)
+            with partial.open("xb") as file:
+                if path.is_file():
+                    os.fchmod(file.fileno(), stat.S_IMODE(path.stat().st_mode) & 0o777)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())

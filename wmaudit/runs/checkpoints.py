@@ -1,11 +1,13 @@
 """Orbax checkpoints that appear whole or not at all, and are checked when read."""
 
+import contextlib
 import dataclasses
 import os
 import re
 import shutil
+import traceback
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -52,7 +54,8 @@ def save_checkpoint(run: Path, parts: Mapping[str, Any], progress: Progress) -> 
     try:
         with files.writing(final):
             on_writer(begin)
-            _save_arrays(scratch / "arrays", arrays)
+            with _system_errors():
+                ocp.save_checkpointables((scratch / "arrays").absolute(), arrays)
             on_writer(commit)
     finally:
         if is_writer():
@@ -64,7 +67,7 @@ def load_part(checkpoint: Path, part: str, like: T) -> T:
     wanted = _named_leaves(like)
     checksum = read_progress(checkpoint).checksums[part]
     path = checkpoint / "arrays" / part
-    with files.reading(path, cure(checkpoint)), _this_host_alone():
+    with files.reading(path, cure(checkpoint)), _system_errors(), _this_host_alone():
         found: Any = ocp.load(path.parent.absolute(), checkpointable_name=part)
         if _crc32(found) != checksum:
             raise ValueError("wrong checksum")
@@ -77,13 +80,16 @@ def load_part(checkpoint: Path, part: str, like: T) -> T:
     return jax.tree.unflatten(jax.tree.structure(like), [found[n] for n in wanted])
 
 
-def _save_arrays(path: Path, arrays: dict[str, Any]) -> None:
+@contextlib.contextmanager
+def _system_errors() -> Iterator[None]:
+    """TensorStore reports the system's errors as text, and Orbax may wrap that."""
     try:
-        ocp.save_checkpointables(path.absolute(), arrays)
-    except ValueError as error:  # How TensorStore reports a failed write.
-        if not (code := re.search(r"os_error_code='(\d+)'", str(error))):
+        yield
+    except Exception as error:
+        told = "".join(traceback.format_exception(error))
+        if not (code := re.search(r"os_error_code='(\d+)'", told)):
             raise
-        raise OSError(os.strerror(int(code[1]))) from error
+        raise OSError(int(code[1]), os.strerror(int(code[1]))) from error
 
 
 def _this_host_alone() -> ocp.Context:
