@@ -88,10 +88,10 @@ def evaluate_aloud(run: Run, episodes: int) -> None:
     games = counted(episodes, "game")
     outcome = f"Mean return {statistics.fmean(returns):,.1f} over {games}"
     try:
-        normalised = save_evaluation(run, returns).human_normalised
+        saved, path = save_evaluation(run, returns)
     except UserError:
         print(f"{outcome}, not saved.", flush=True)
         raise
-    if normalised is not None:
+    if (normalised := saved.human_normalised) is not None:
         outcome += f", {normalised:.0%} human-normalised"
-    print(f"{outcome}: {run.path / 'evaluation.json'}")
+    print(f"{outcome}: {path}")

@@ -35,3 +35,20 @@ def test_a_score_is_saved_though_training_has_dropped_its_checkpoint(
 
     saved = json.loads((run.path / "evaluation.json").read_text())
     assert (saved["step"], saved["mean"]) == (500, 2.5)
+
+
+def test_fewer_games_go_beside_a_fuller_evaluation_of_the_same_checkpoint(
+    tmp_path, monkeypatch, capsys
+):
+    run = open_run(write_run(tmp_path, "pong", None))
+    monkeypatch.setattr(evaluate, "evaluate", lambda _, games, __: [1.0] * games)
+
+    for games in (2, 3, 1):
+        evaluate_aloud(run, games)
+
+    saved = {p.name: json.loads(p.read_text()) for p in run.path.glob("evaluation*")}
+    assert {name: len(each["returns"]) for name, each in saved.items()} == {
+        "evaluation.json": 3,
+        "evaluation-1.json": 1,
+    }
+    assert capsys.readouterr().out.endswith("evaluation-1.json\n")
