@@ -17,7 +17,7 @@ ODD_NAME = "=<script>[1]"
 
 
 def lines(level):
-    rates = {"lp/rejected": level / 100, "lp/rejected_real": 0.5}
+    rates = {"lp/flagged": level / 100, "lp/rejected": 0, "lp/rejected_real": 0.5}
     steps = range(5000, 100_001, 5000)
     return [{"step": step, "episode_return": level, **rates} for step in steps]
 

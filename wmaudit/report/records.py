@@ -19,7 +19,7 @@ from wmaudit.runs.evaluation import load_evaluation
 from wmaudit.runs.folder import open_run
 from wmaudit.runs.metrics import metrics_path, read_metrics
 
-METRICS = ("episode_return", "lp/rejected", "lp/rejected_real")
+METRICS = ("episode_return", "lp/flagged", "lp/rejected_real")
 
 
 class Audit(NamedTuple):

@@ -88,7 +88,7 @@ def rejected(chart: Chart) -> Figure:
     figure, panels = _frame(chart, games, legend, "Flagged")
     for game, axes in panels.items():
         for variant, colour in colours.items():
-            _seeds(axes, variant, game, "lp/rejected", colour)
+            _seeds(axes, variant, game, "lp/flagged", colour)
             _seeds(axes, variant, game, "lp/rejected_real", colour, "--")
         axes.set_ylim(bottom=0)
         axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
