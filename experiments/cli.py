@@ -36,6 +36,8 @@ def run(main: Callable[[], None]) -> None:
             sys.exit(130)
 
     keep_freed_memory()
+    # Or an environment that renders with pygame would swallow SIGTERM.
+    os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
     os.environ.setdefault(
         "JAX_COMPILATION_CACHE_DIR",
         str(platformdirs.user_cache_path("wmaudit") / "jax"),

@@ -3,6 +3,7 @@
 Every host runs the same code, game included. The first host alone writes.
 """
 
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +19,8 @@ BATCH = "batch"  # The mesh's one axis.
 
 def join_hosts(coordinator: str, hosts: int, index: int) -> None:
     """Before anything else touches a device. Waits until all the hosts have called it."""
+    # That service takes SIGTERM for itself, and the job would never stop to be requeued.
+    jax.config.update("jax_enable_preemption_service", False)
     jax.distributed.initialize(
         coordinator,
         num_processes=hosts,
@@ -30,6 +33,13 @@ def join_hosts(coordinator: str, hosts: int, index: int) -> None:
 
 def choose_mesh(devices: int | None = None) -> Mesh:
     """`devices` in all, as many on each host. By default one on each."""
+    # With no NVIDIA device files JAX passes over CUDA, even when it is asked for.
+    asked = os.environ.get("JAX_PLATFORMS", "")
+    if asked.startswith("cuda,") and jax.default_backend() == "cpu":
+        raise UserError(
+            f"JAX_PLATFORMS is {asked}, but this job sees no NVIDIA GPU. Ask for one, or "
+            "set JAX_PLATFORMS=cpu."
+        )
     hosts = jax.process_count()
     each, extra = divmod(devices or hosts, hosts)
     if extra:
