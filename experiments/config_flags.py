@@ -10,6 +10,7 @@ from wmaudit.config.fields import Value
 from wmaudit.config.presets import AGENTS, preset_config
 from wmaudit.errors import UserError
 
+_MOST_SEEDS = 256
 _DEFINE: dict[type, Callable[..., flags.FlagHolder]] = {
     bool: flags.DEFINE_bool,
     int: flags.DEFINE_integer,
@@ -42,6 +43,8 @@ def define_config_flags() -> Callable[[], dict[str, Value]]:
 def parse_seeds(typed: list[str]) -> list[int]:
     if not typed or not all(seed.isdecimal() for seed in typed):
         raise UserError("--seeds takes whole numbers between commas, as in 0,1,2.")
+    if len(typed) > _MOST_SEEDS:
+        raise UserError(f"--seeds takes at most {_MOST_SEEDS}, not {len(typed):,}.")
     return [int(seed) for seed in typed]
 
 

@@ -53,3 +53,19 @@ def test_a_name_with_very_many_settings_fits_a_file_system_and_stays_unique():
 def test_a_bad_setting_is_named(settings, message):
     with pytest.raises(UserError, match=message):
         make_config({"game": "krull", **settings})
+
+
+@pytest.mark.parametrize(
+    ("agent", "name"),
+    [
+        ("dreamer", "model.width"),
+        ("dreamer", "model.state_size"),
+        ("dreamer", "linear_prior.window"),
+        ("storm", "model.rollouts"),
+        ("iris", "model.tokenizer.codes"),
+        ("iris", "actor_critic.memory_size"),
+    ],
+)
+def test_an_absurd_size_is_refused_with_its_limit(agent, name):
+    with pytest.raises(UserError, match=f"{name} must be from .* to "):
+        make_config({"game": "pong", "agent": agent, name: 10_000_000})

@@ -29,6 +29,7 @@ def test_a_dry_run_prints_commands_and_hours_and_writes_nothing(tmp_path):
         ("local --game=pong", "takes --games"),
         ("local --games=krul", "Did you mean krull?"),
         ("local --games=pong --seeds=0,x", "--seeds takes"),
+        (f"local --games=pong --seeds={','.join(map(str, range(257)))}", "at most 256"),
         ("local --games=pong --agents=iris --lp", "Leave out --lp"),
         ("local --games=pong --vary=window=2", "a setting and its values"),
         ("local --games=pong --vary=holdout=0,x", "of type float"),

@@ -10,13 +10,21 @@ from wmaudit.errors import UserError
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class DreamerConfig(Settings):
-    state_size: int = setting(512, "Width of the deterministic state.", low=1)
-    variables: int = setting(32, "Categorical variables in the latent.", low=1)
-    classes: int = setting(32, "Classes of each variable.", low=2)
-    width: int = setting(512, "Width of every hidden layer.", low=1)
-    head_layers: int = setting(2, "Hidden layers of a head, actor or critic.", low=1)
-    channels: int = setting(32, "Channels of the first convolution.", low=1)
-    bins: int = setting(255, "Bins of the reward and value distributions.", low=3)
+    state_size: int = setting(
+        512, "Width of the deterministic state.", low=1, high=65_536
+    )
+    variables: int = setting(
+        32, "Categorical variables in the latent.", low=1, high=1024
+    )
+    classes: int = setting(32, "Classes of each variable.", low=2, high=1024)
+    width: int = setting(512, "Width of every hidden layer.", low=1, high=16_384)
+    head_layers: int = setting(
+        2, "Hidden layers of a head, actor or critic.", low=1, high=100
+    )
+    channels: int = setting(32, "Channels of the first convolution.", low=1, high=2048)
+    bins: int = setting(
+        255, "Bins of the reward and value distributions.", low=3, high=16_384
+    )
     uniform_mix: float = setting(0.01, "Share of uniform in the latents.", high=1)
     free_nats: float = setting(1.0, "Floor of each KL term.")
     dynamics_weight: float = setting(0.5, "Of the KL that trains the prior.")

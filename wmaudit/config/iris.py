@@ -21,11 +21,13 @@ class _Trained(Settings):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class TokenizerConfig(_Trained):
-    codes: int = setting(512, "Tokens in the vocabulary.", low=2)
-    code_size: int = setting(512, "Width of a code.", low=1)
-    channels: int = setting(64, "Channels of every convolution.", low=1)
+    codes: int = setting(512, "Tokens in the vocabulary.", low=2, high=262_144)
+    code_size: int = setting(512, "Width of a code.", low=1, high=16_384)
+    channels: int = setting(64, "Channels of every convolution.", low=1, high=2048)
     groups: int = setting(32, "Groups of each norm.", low=1)
-    units: int = setting(2, "Residual units of a level; the decoder has one more.")
+    units: int = setting(
+        2, "Residual units of a level; the decoder has one more.", high=100
+    )
     attention_side: int = setting(16, "Levels from this side down to 8 have attention.")
     commitment: float = setting(1.0, "Weight of pulling the encoder to its codes.")
     perceptual_weight: float = setting(1.0, "Of VGG16 LPIPS; 0 leaves it out.")
@@ -43,9 +45,11 @@ class TokenizerConfig(_Trained):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class TransformerConfig(_Trained):
-    width: int = setting(256, "Width of a token; the MLP is four times that.", low=1)
+    width: int = setting(
+        256, "Width of a token; the MLP is four times that.", low=1, high=16_384
+    )
     layers: int = setting(10, "Blocks of the transformer.", low=1, high=100)
-    heads: int = setting(4, "Attention heads.", low=1)
+    heads: int = setting(4, "Attention heads.", low=1, high=1024)
     dropout: float = setting(0.1, "In the transformer, while it trains.", high=0.9)
     context: int = setting(20, "Steps in a window, and in the cache.", low=2, high=128)
     kept_frames: int = setting(5, "Frames read again when the context is full.", low=1)
@@ -80,8 +84,10 @@ class PixelActorCriticConfig(_Trained):
     discount: float = setting(0.995, "Gamma.", high=1)
     trace: float = setting(0.95, "Lambda of the return.", high=1)
     entropy_bonus: float = setting(1e-3, "Weight of the policy's entropy.")
-    channels: int = setting(32, "Channels of the policy's first convolution.", low=1)
-    memory_size: int = setting(512, "Width of the policy's LSTM.", low=1)
+    channels: int = setting(
+        32, "Channels of the policy's first convolution.", low=1, high=2048
+    )
+    memory_size: int = setting(512, "Width of the policy's LSTM.", low=1, high=16_384)
     burn_in: int = setting(20, "Real frames that warm the LSTM.", low=1, high=127)
     random_actions: float = setting(0.01, "Share of uniform actions in play.", high=1)
     temperature: float = setting(1.0, "Of the policy in play.", low=1e-6)

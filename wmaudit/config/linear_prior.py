@@ -8,7 +8,9 @@ from wmaudit.config.fields import Settings, setting
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class LinearPriorConfig(Settings):
     weight: float = setting(0.1, "Beta: weight of the consistency loss.")
-    window: int = setting(32, "K: future states that each projection must fit.", low=1)
+    window: int = setting(
+        32, "K: future states that each projection must fit.", low=1, high=4096
+    )
     decay: float = setting(0.5, "Offset i weighs exp(-decay * i), normalised.")
     layers: int = setting(1, "1 is the linear map; more make an MLP.", low=1, high=16)
     min_std: float = setting(0.01, "Floor of the projection's deviation.", low=1e-3)

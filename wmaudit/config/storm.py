@@ -16,10 +16,14 @@ class StormConfig(DreamerConfig):
 
     prefill: int = setting(1025, "Steps of random play before the first update.")
     layers: int = setting(2, "Blocks of the transformer.", low=1, high=100)
-    heads: int = setting(8, "Attention heads.", low=1)
+    heads: int = setting(8, "Attention heads.", low=1, high=1024)
     dropout: float = setting(0.1, "In the transformer, while it trains.", high=0.9)
-    positions: int = setting(64, "Most steps that the transformer can hold.", low=2)
-    rollouts: int = setting(1024, "Rollouts in an actor-critic batch.", low=1)
+    positions: int = setting(
+        64, "Most steps that the transformer can hold.", low=2, high=16_384
+    )
+    rollouts: int = setting(
+        1024, "Rollouts in an actor-critic batch.", low=1, high=65_536
+    )
     rollout_context: int = setting(8, "Real steps before a rollout.", low=1, high=128)
     acting_context: int = setting(16, "Past steps read before acting.", low=1)
     see_current_frame: bool = setting(
