@@ -42,7 +42,7 @@ def test_a_name_with_very_many_settings_fits_a_file_system_and_stays_unique():
         ({"preset": "tiny"}, "one of full, demo, smoke"),
         ({"agent": "ppo"}, "one of dreamer"),
         ({"model.learning_rate": math.inf}, "model.learning_rate must be"),
-        ({"linear_prior.window": 0}, "linear_prior.window must be at least 1"),
+        ({"linear_prior.window": 0}, "linear_prior.window must be from 1 to"),
         ({"protocol.frame_size": 84}, "power of two"),
         ({"protocol.keep_final_frame": False}, "learns a reward"),
         ({"model.colour": 1}, "no setting model.colour"),
