@@ -32,10 +32,10 @@ def main() -> None:
 
     from rich.console import Console
 
-    from wmaudit.audit.folder import check_destination
     from wmaudit.dreams.pipeline import dream_run
     from wmaudit.report.dream_page import DREAM, write_dream
     from wmaudit.report.dream_text import print_summary
+    from wmaudit.results import check_destination
 
     check_destination(out, DREAM)
     result = dream_run(run, options, progress_bar)

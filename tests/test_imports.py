@@ -11,7 +11,7 @@ PACKAGE = Path(__file__).parents[1] / "wmaudit"
 LAYERS = [
     {"errors"},
     {"config", "files", "devices"},
-    {"data"},
+    {"data", "results"},
     {"nets", "runs"},
     {"models"},
     {"audit", "training"},

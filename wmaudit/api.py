@@ -9,22 +9,26 @@ from typing import Any
 
 from jax.sharding import Mesh
 
+from wmaudit import files
 from wmaudit.audit import references as other_runs
 from wmaudit.audit import stored_runs
 from wmaudit.audit.checked import CheckedModel
-from wmaudit.audit.folder import check_destination, replacing_results
+from wmaudit.audit.folder import AUDIT
 from wmaudit.audit.pipeline import Options, audit
 from wmaudit.audit.progress import Progress, silent
 from wmaudit.audit.protocols import folders
 from wmaudit.audit.records import write_records
 from wmaudit.audit.result import ATTACKS, AuditResult
+from wmaudit.audit.samples import Sample
 from wmaudit.data.episode_files.folder import read_episodes
 from wmaudit.data.episodes import Episode
 from wmaudit.devices import on_writer
 from wmaudit.errors import UserError
+from wmaudit.models.interface import WorldModel
 from wmaudit.models.stored import load_model
 from wmaudit.report.audit_page import write_report
-from wmaudit.runs.folder import Run
+from wmaudit.results import check_destination, replacing_results
+from wmaudit.runs.folder import Run, from_newest
 
 PathLike = str | os.PathLike[str]
 
@@ -71,7 +75,9 @@ def audit_model(
     sides = Path(members).expanduser(), Path(non_members).expanduser()
     inside, outside = (_episodes_for(CheckedModel(model), each) for each in sides)
     sample = folders.sample(inside, outside, sides, frame_size, group_by)
-    return _saved(audit(model, sample, name or type(model).__name__, options), folder)
+    return _saved(
+        audit(model, sample, name or type(model).__name__, options), folder, sides
+    )
 
 
 def audit_run(
@@ -99,16 +105,24 @@ def audit_run(
     chosen, notes = (
         ([], []) if references is None else other_runs.choose(run, shadow, references)
     )
-    loaders = {str(each.path): functools.partial(load_model, each) for each in chosen}
+    loaders = {
+        str(each.path): functools.partial(from_newest, each, load_model)
+        for each in chosen
+    }
     options = Options(
         attacks=attacks, seed=seed, references=loaders, progress=progress, mesh=mesh
     )
     folder = _destination(out)
-    sample = stored_runs.sample(run, protocol, shadow, seed)
+
+    def load(run: Run) -> tuple[WorldModel, str, Sample]:
+        # The sample last, since the paper's takes minutes to play.
+        loaded = load_model(run), stored_runs.describe(run)
+        return *loaded, stored_runs.sample(run, protocol, shadow, seed)
+
+    model, subject, sample = from_newest(run, load)
     sample = dataclasses.replace(sample, notes=(*sample.notes, *notes))
-    return _saved(
-        audit(load_model(run), sample, stored_runs.describe(run), options), folder
-    )
+    sources = [each.path / "replay" for each in (run, shadow) if each]
+    return _saved(audit(model, sample, subject, options), folder, sources)
 
 
 def _episodes_for(model: CheckedModel, folder: Path) -> list[Episode]:
@@ -127,13 +141,17 @@ def _destination(out: PathLike | None) -> Path | None:
     if out is None:
         return None
     folder = Path(out).expanduser()
-    check_destination(folder)
+    check_destination(folder, AUDIT)
     return folder
 
 
-def _saved(result: AuditResult, folder: Path | None) -> AuditResult:
+def _saved(
+    result: AuditResult, folder: Path | None, sources: Sequence[Path]
+) -> AuditResult:
+    """The files show frames, so they are no more readable than the `sources`."""
+
     def write(folder: Path) -> None:
-        with replacing_results(folder) as new:
+        with replacing_results(folder, AUDIT, min(map(files.audience, sources))) as new:
             write_report(result, new)
             write_records(result, new)
 

@@ -95,6 +95,28 @@ def locked(path: Path, if_taken: str, wait_seconds: float = 0) -> Iterator[None]
         lock.release()
 
 
+def audience(source: Path) -> int:
+    """The permissions that a copy of the folder `source` may have.
+
+    A copy's group need not be the source's, so it is for its owner alone unless everyone
+    can read all of the source.
+    """
+    source = source.resolve()
+    inside = [path for path in (source, *source.rglob("*")) if path.exists()]
+    needs = [(path, stat.S_IROTH) for path in inside if path.is_file()]
+    needs += [
+        (path, stat.S_IXOTH) for path in (*source.parents, *inside) if path.is_dir()
+    ]
+    return 0o777 if all(path.stat().st_mode & bit for path, bit in needs) else 0o700
+
+
+def restrict(path: Path, allowed: int) -> None:
+    """Takes away the permissions that are not `allowed`."""
+    mode = stat.S_IMODE(path.stat().st_mode)
+    if taken := mode & 0o777 & ~allowed:
+        path.chmod(mode & ~taken)
+
+
 def write_json(path: Path, value: Any) -> None:
     with replacing(path) as file:
         file.write(json.dumps(value, indent=2, allow_nan=False).encode() + b"\n")

@@ -222,3 +222,9 @@ def test_divergence_policies_are_idle_uniform_and_held_within_the_range():
     )
     assert (held == held[:, :1]).all()
     assert len(np.unique(held)) == 80
+
+
+def test_a_run_on_private_recordings_is_private(data):
+    data.chmod(0o700)
+
+    assert taken(data).run.path.stat().st_mode & 0o777 == 0o700

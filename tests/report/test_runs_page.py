@@ -145,3 +145,16 @@ def test_another_kind_of_report_is_not_replaced(runs, tmp_path):
 
     with pytest.raises(UserError, match="Name another folder"):
         write_report(find_runs([str(runs)]), tmp_path)
+
+
+def test_a_table_that_someone_wrote_themselves_is_never_replaced(tmp_path):
+    run = write_run(tmp_path, "pong", 1.0)
+    own = tmp_path / "paper" / "tables" / "benchmark.tex"
+    own.parent.mkdir(parents=True)
+    own.write_text("mine")
+
+    with pytest.raises(UserError, match=r"benchmark\.tex that is not a report's"):
+        write_report([run], tmp_path / "paper")
+
+    assert own.read_text() == "mine"
+    assert not (tmp_path / "paper" / "report.html").exists()

@@ -1,10 +1,11 @@
 import json
+import shutil
 
 import pytest
 
 from wmaudit.config.presets import make_config
 from wmaudit.errors import UserError
-from wmaudit.runs.folder import claim_run, newest_run, open_run
+from wmaudit.runs.folder import Run, claim_run, from_newest, newest_run, open_run
 from wmaudit.runs.progress import Progress, write_progress
 
 
@@ -97,3 +98,19 @@ def test_a_run_without_a_checkpoint_is_not_the_newest(tmp_path):
     claim(tmp_path / "untrained")
     with pytest.raises(UserError, match="no trained run"):
         newest_run(tmp_path)
+
+
+def test_a_reader_moves_on_when_training_drops_its_checkpoint(tmp_path):
+    def save(step):
+        write_progress(tmp_path / "checkpoints" / f"{step:09d}", Progress(step=step))
+
+    claim(tmp_path)
+    save(1)
+    run = open_run(tmp_path)
+    save(2)
+    assert from_newest(run, Run.progress).step == 1
+    shutil.rmtree(run.checkpoint)
+    assert from_newest(run, Run.progress).step == 2
+    (tmp_path / "checkpoints" / "000000002" / "progress.json").write_text("{")
+    with pytest.raises(UserError, match="damaged"):
+        from_newest(run, Run.progress)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from wmaudit.config.presets import differences, spell
 from wmaudit.errors import UserError
-from wmaudit.runs.folder import Run, open_run
+from wmaudit.runs.folder import Run, from_newest, open_run
 
 _AS_LONG = 2  # A reference has trained at most this many times as long, or as briefly.
 
@@ -76,7 +76,7 @@ def _unlike(run: Run, other: Run) -> str:
     for name in ("agent", "preset", *(n for n in changed if n.startswith("model."))):
         if name in changed:
             return f"has --{spell(name, changed[name])}, unlike {run.path}"
-    ours, theirs = run.progress().step, other.progress().step
+    ours, theirs = (from_newest(each, Run.progress).step for each in (run, other))
     if not ours / _AS_LONG <= theirs <= ours * _AS_LONG:
         return f"has trained for {theirs:,} steps, and {run.path} for {ours:,}"
     return ""

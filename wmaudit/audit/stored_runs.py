@@ -5,7 +5,7 @@ from wmaudit.audit.protocols import blocks, paper, recorded
 from wmaudit.audit.samples import Sample
 from wmaudit.data.random_play import random_play
 from wmaudit.errors import UserError
-from wmaudit.runs.folder import Run
+from wmaudit.runs.folder import Run, from_newest
 from wmaudit.runs.play import load_play
 from wmaudit.runs.progress import spell_steps
 from wmaudit.runs.recordings import load_recordings
@@ -26,9 +26,10 @@ def sample(run: Run, protocol: str, shadow: Run | None, seed: int) -> Sample:
         raise UserError(f"The protocol is matched or paper, not {protocol!r}.")
     if shadow:
         references.check_shadow(run, shadow)
+        plays = load_play(run), from_newest(shadow, load_play)
         if protocol == "paper":
-            return paper.against_shadow(load_play(run), load_play(shadow), seed)
-        return blocks.shadow(load_play(run), load_play(shadow))
+            return paper.against_shadow(*plays, seed)
+        return blocks.shadow(*plays)
     if run.config.data:
         if protocol == "paper":
             raise UserError(

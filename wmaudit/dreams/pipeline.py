@@ -13,8 +13,10 @@ from wmaudit.dreams.play import pauses
 from wmaudit.dreams.result import CONTEXT, ERRORS, DreamOptions, DreamResult
 from wmaudit.dreams.statistics import measure
 from wmaudit.errors import UserError
+from wmaudit.nets.compute import Params
 from wmaudit.runs.checkpoints import load_part
-from wmaudit.runs.folder import Run
+from wmaudit.runs.folder import Run, from_newest
+from wmaudit.training.agent import Agent
 from wmaudit.training.evaluate import load_agent
 from wmaudit.training.linear_prior import LinearPrior, Moments
 
@@ -26,9 +28,16 @@ def dream_run(
     games: GameFactory = open_game,
 ) -> DreamResult:
     """Of the run's last checkpoint."""
-    agent, params = load_agent(run)
     prior = LinearPrior(run.config.linear_prior) if run.config.lp else None
-    threshold = _threshold(run, prior) if prior else None
+
+    def load(run: Run) -> tuple[Agent, Params, float | None, str]:
+        return (
+            *load_agent(run),
+            _threshold(run, prior) if prior else None,
+            describe(run),
+        )
+
+    agent, params, threshold, subject = from_newest(run, load)
     play_key, dream_key = jax.random.split(jax.random.PRNGKey(options.seed))
     shortlist, batches = Shortlist(options.seed), []
     with progress("Playing and dreaming", options.steps) as advance:
@@ -49,7 +58,7 @@ def dream_run(
         )
     rollouts = jax.tree.map(lambda *parts: np.concatenate(parts), *batches)
     return DreamResult(
-        subject=describe(run),
+        subject=subject,
         options=options,
         threshold=threshold,
         rollouts=rollouts,

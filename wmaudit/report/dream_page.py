@@ -3,7 +3,6 @@
 import base64
 from pathlib import Path
 
-from wmaudit.audit.folder import Layout, replacing_results
 from wmaudit.dreams.records import write_records
 from wmaudit.dreams.result import CONTEXT, WINDOW, DreamResult
 from wmaudit.files import replacing
@@ -11,10 +10,17 @@ from wmaudit.report import dream_figures, dream_tables
 from wmaudit.report.dream_video import video
 from wmaudit.report.exports import write_table
 from wmaudit.report.page import write_page
+from wmaudit.results import Layout, replacing_results, with_suffixes
 
 DREAM = Layout(
     "a dream",
-    ("figures", "tables", "dream.gif", "steps.csv", "report.html", "dream.json"),
+    [
+        *("dream.gif", "steps.csv", "report.html", "dream.json"),
+        *with_suffixes("figures", ("filmstrips", "depths"), "png", "pdf"),
+        *with_suffixes("tables", ("ground_truth", "by_depth"), "csv", "md", "tex"),
+    ],
+    marker="dream.json",
+    signature=b'"rollouts"',
 )
 
 

@@ -3,13 +3,21 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from wmaudit.errors import UserError
 from wmaudit.report import runs_audits, runs_figures, runs_listing, runs_scores
 from wmaudit.report.exports import write_table
 from wmaudit.report.page import write_page
 from wmaudit.report.records import read_records
 from wmaudit.report.tables import Table
 from wmaudit.report.variants import group, pairs, variant_of
+from wmaudit.results import Layout, check_destination, replacing_results
+
+# Its other files are named after the runs, and are checked as they are moved in.
+_REPORT = Layout(
+    "a report",
+    ["report.html"],
+    marker="report.html",
+    signature=b"<code>tables/</code> has each table as CSV",
+)
 
 
 def write_report(
@@ -19,11 +27,7 @@ def write_report(
 
     `baseline` is one of `runs`. Every other variant is then compared with its variant.
     """
-    if (folder / "report.html").exists() and not (folder / "tables/runs.csv").exists():
-        raise UserError(
-            f"{folder} has a report.html of another kind, which would be replaced. "
-            "Name another folder."
-        )
+    check_destination(folder, _REPORT)
     records, faults = read_records(runs)
     variants, repeats = group(records)
     compared = pairs(variants, variant_of(variants, baseline) if baseline else None)
@@ -37,17 +41,18 @@ def write_report(
         "left_out": runs_listing.left_out(variants, faults | repeats),
         "runs": runs_listing.runs(variants),
     }
-    for name, table in tables.items():
-        write_table(table, folder / "tables", name)
     charts = runs_figures.charts(variants)
     drawn = {k: v for chart in charts for k, v in runs_figures.draw(chart).items()}
-    write_page(
-        "runs.html",
-        folder,
-        drawn,
-        tables=tables,
-        charts=charts,
-        variants=variants,
-        found=len(runs),
-    )
+    with replacing_results(folder, _REPORT) as new:
+        for name, table in tables.items():
+            write_table(table, new / "tables", name)
+        write_page(
+            "runs.html",
+            new,
+            drawn,
+            tables=tables,
+            charts=charts,
+            variants=variants,
+            found=len(runs),
+        )
     return tables

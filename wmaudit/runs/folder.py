@@ -2,8 +2,9 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from wmaudit import files
 from wmaudit.config.fields import Value, dotted
@@ -14,6 +15,7 @@ from wmaudit.runs import migrations
 from wmaudit.runs.progress import Progress, checkpoints, read_progress
 from wmaudit.runs.provenance import provenance
 
+T = TypeVar("T")
 RUNS = Path("runs")
 # These say which run is meant, so a command must always give them as they are stored.
 _IDENTITY = ("agent", "preset", "game", "env", "data", "converted", "seed")
@@ -60,6 +62,17 @@ def open_run(path: Path) -> Run:
         num_actions, chosen = int(stored["num_actions"]), frozenset(stored["chosen"])
     checkpoint = max(checkpoints(path), default=None)
     return Run(path, config, num_actions, checkpoint, chosen)
+
+
+def from_newest(run: Run, load: Callable[[Run], T]) -> T:
+    """What `load` reads. If training drops the checkpoint first, it reads the newest."""
+    while True:
+        try:
+            return load(run)
+        except UserError:
+            if run.checkpoint is None or run.checkpoint.exists():
+                raise
+            run = open_run(run.path)
 
 
 def stored_defaults(

@@ -81,6 +81,8 @@ def take_in(path: Path, config: RunConfig) -> Recordings:
         return stored
     actions = action_set(source)
     with claim_run(path, config, actions.size) as run:
+        with files.writing(path):
+            files.restrict(path, files.audience(source))
         files.write_json(_ledger(path), _copy(run, source, actions))
         return load_recordings(run)
 
