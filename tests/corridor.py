@@ -4,7 +4,7 @@ import itertools
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
+from gymnasium import spaces, wrappers
 
 LENGTH, LIMIT = 8, 70
 _RESETS = itertools.count()
@@ -62,3 +62,13 @@ for _name, _options in {
         disable_env_checker=True,
         kwargs=_options,
     )
+
+_WRAPPED = {
+    "floats_to_255": lambda: wrappers.TransformObservation(
+        Corridor(), np.float32, None
+    ),
+    "stacked": lambda: wrappers.FrameStackObservation(Corridor("grey"), 3),
+    "reward_array": lambda: wrappers.TransformReward(Corridor(), np.atleast_1d),
+}
+for _name, _make in _WRAPPED.items():
+    gymnasium.register(f"{_name}-v0", _make, disable_env_checker=True)

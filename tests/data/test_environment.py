@@ -61,6 +61,10 @@ def test_without_pixels_the_frames_are_the_render():
     assert np.abs(rows.frame[0] - rows.frame[-1].astype(float)).max() > 5
 
 
+def test_a_reward_may_be_an_array_of_one_number():
+    assert play(player("tests.corridor:reward_array-v0"), [RIGHT] * 8).reward.max() == 1
+
+
 def test_a_detour_leaves_play_as_it_was():
     walker, twin = (player("tests.corridor:rgb-v0") for _ in range(2))
     for each in (walker, twin):
@@ -84,6 +88,8 @@ def test_an_environment_that_does_not_repeat_resumes_with_a_new_episode():
     [
         ("Pendulum-v1", {}, r"Pendulum-v1 has the actions Box\(1,\)"),
         ("tests.corridor:narrow-v0", {}, r"observes Box\(8, 5, 3\).*no rgb_array"),
+        ("tests.corridor:floats_to_255-v0", {}, "has float32 frames from 0 to 255"),
+        ("tests.corridor:stacked-v0", {}, "has stacks of three grey frames"),
         ("MountainKar-v0", {}, "Cannot make MountainKar-v0.*MountainCar"),
         ("not_a_module:Walk-v0", {}, "No module named 'not_a_module'"),
         ("MountainCar-v0", {"game": "pong"}, "Name one thing"),

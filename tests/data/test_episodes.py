@@ -114,12 +114,21 @@ def test_a_single_frame_is_an_episode_with_no_steps(tmp_path, actions):
         ({"reward": REWARDS[:2]}, "7 frames but 2 rewards"),
         ({"reward": VECTORS}, r"rewards of shape \(6, 4\)"),
         ({"is_first": np.arange(7) % 4 == 0}, "several episodes.* row 4"),
+        ({"terminals": np.arange(7) == 2}, "several episodes: `terminals`.* row 2"),
+        ({"timeouts": np.arange(6) % 3 == 2}, "several episodes: `timeouts`"),
     ],
 )
 def test_a_bad_file_is_named_with_its_cause(tmp_path, change, message):
     with pytest.raises(UserError, match=rf"one\.npz.*{message}") as caught:
         read(tmp_path, **{"image": FRAMES, "action": ACTIONS} | change)
     assert str(caught.value).count("\n") <= 1
+
+
+@pytest.mark.parametrize("rows", [[5], [6], [3, 4, 5, 6]])
+def test_an_end_at_the_last_step_or_one_that_stays_set_is_one_episode(tmp_path, rows):
+    dones = np.isin(np.arange(7), rows)
+
+    assert len(read(tmp_path, frames=FRAMES, actions=ACTIONS, dones=dones).frames) == 7
 
 
 class Touches:

@@ -34,7 +34,9 @@ class Environment:
                 "\nWrap it to have those, or record episodes and train on them with --data."
             )
         self.num_actions, self._lowest = int(actions.n), int(actions.start)
-        self._look = _image_in(self._env.observation_space) or self._rendering()
+        observed = _image_in(self._env.observation_space)
+        self._wrappers = str(self._env) if observed else ""
+        self._look = observed or self._rendering()
 
     def reset(self, rng: np.random.Generator) -> Frame:
         self._seed = int(rng.integers(2**31))
@@ -84,14 +86,13 @@ class Environment:
         with self._their_code("step"):
             result = self._env.step(self._lowest + action)
             self._observation, reward, terminated, truncated, _ = result
-            return float(reward), bool(terminated), bool(truncated)
+            return float(np.squeeze(reward)), bool(terminated), bool(truncated)
 
     def _observe(self) -> Frame:
-        with self._their_code("get an image from"):
-            image = images.channels_last(
-                np.asarray(self._look(self._observation))[None]
-            )
-            frame = images.to_rgb(image)[0]
+        with self._their_code("get an image from"), images.naming(self._name):
+            image = np.asarray(self._look(self._observation))[None]
+            images.check_unstacked(self._wrappers, image)
+            frame = images.to_rgb(images.channels_last(image))[0]
             self._frame = images.squared(frame, self._protocol.frame_size)
         return self._frame
 
@@ -111,6 +112,8 @@ class Environment:
     def _their_code(self, verb: str) -> Iterator[None]:
         try:
             yield
+        except UserError:
+            raise
         except Exception as error:
             cause = str(error).partition("\n")[0][:200]
             raise UserError(

@@ -12,6 +12,7 @@ from gymnasium import spaces
 from wmaudit.data.episode_files.actions import ActionSet
 from wmaudit.data.episode_files.parse import parse_episode
 from wmaudit.data.episodes import Episode
+from wmaudit.data.images import check_unstacked, naming
 from wmaudit.errors import UserError
 from wmaudit.files import reading
 
@@ -39,6 +40,7 @@ def episodes(folder: Path, num_actions: int | None) -> Iterator[Episode]:
     """Each episode, under the path that it would have as a file."""
     storage = _open(folder)
     lowest = getattr(storage.action_space, "start", 0)
+    wrappers = str(storage.metadata.get("env_spec"))
     for index in range(storage.total_episodes):
         path = folder / f"episode_{index}"
         with reading(path, _CURE):
@@ -53,6 +55,8 @@ def episodes(folder: Path, num_actions: int | None) -> Iterator[Episode]:
                 f"{path} has {len(images)} images among its observations, and one is "
                 "needed.\nSave the frames that you want as .npz episodes."
             )
+        with naming(folder):
+            check_unstacked(wrappers, images[0])
         actions, rewards = episode["actions"] - lowest, episode["rewards"]
         arrays = {"frames": images[0], "actions": actions, "rewards": rewards}
         yield parse_episode(path, arrays, num_actions)

@@ -15,8 +15,14 @@ from wmaudit.data.episode_files.arrays import (
     required,
 )
 from wmaudit.data.episodes import MIN_SIDE, Episode
-from wmaudit.data.images import channels_last, to_rgb
+from wmaudit.data.images import channels_last, naming, to_rgb
 from wmaudit.errors import UserError
+
+_STARTS = ("is_first", "first", "episode_starts")
+_ENDS = (
+    *("is_last", "done", "dones", "terminals", "timeouts"),
+    *("terminated", "truncated", "terminations", "truncations"),
+)
 
 
 def parse_episode(path: Path, file: Arrays, num_actions: int | None) -> Episode:
@@ -25,12 +31,7 @@ def parse_episode(path: Path, file: Arrays, num_actions: int | None) -> Episode:
     frames = _as_rgb(path, required(path, file, FRAME_KEYS, min_rank=3))
     actions = required(path, file, ACTION_KEYS)
     rewards = optional(path, file, REWARD_KEYS)
-    first = optional(path, file, ("is_first",))
-    if first is not None and first[1:].any():
-        raise UserError(
-            f"{path} holds several episodes: `is_first` is set at row "
-            f"{np.nonzero(first[1:])[0][0] + 1}. Save one episode to a file."
-        )
+    _check_one_episode(path, file)
     steps = len(frames) - 1
     _check_rows(path, "actions", actions, len(frames))
     if actions.ndim > 2:
@@ -52,6 +53,22 @@ def parse_episode(path: Path, file: Arrays, num_actions: int | None) -> Episode:
     return Episode(path, frames, actions, rewards)
 
 
+def _check_one_episode(path: Path, file: Arrays) -> None:
+    for name in (*_STARTS, *_ENDS):
+        flags = optional(path, file, (name,))
+        if flags is None or flags.size != len(flags):
+            continue
+        flags = flags.ravel() != 0
+        # An end that stays set marks a task as done, and is no new episode.
+        breaks = flags[1:] if name in _STARTS else flags[:-2] & ~flags[1:-1]
+        if breaks.any():
+            row = breaks.argmax() + (name in _STARTS)
+            raise UserError(
+                f"{path} holds several episodes: `{name}` is set at row {row}. Save one "
+                "episode to a file, or leave that array out if it marks something else."
+            )
+
+
 def _as_rgb(path: Path, saved: NDArray) -> NDArray[np.uint8]:
     frames = channels_last(saved)
     found = f"{path} has frames of shape {saved.shape}"
@@ -69,21 +86,16 @@ def _as_rgb(path: Path, saved: NDArray) -> NDArray[np.uint8]:
         raise UserError(
             f"{found}. Put time first, and make each side {MIN_SIDE} pixels or more."
         )
-    low, high, floats = frames.min(), frames.max(), frames.dtype.kind == "f"
-    slack = 1e-3  # For the rounding of a resize.
-    if low < -slack or high > (1 + slack if floats else 255):
-        raise UserError(
-            f"{path} has {frames.dtype} frames from {low:.4g} to {high:.4g}, so black "
-            "and white are ambiguous. Save uint8, or floats in [0, 1]."
-        )
-    return to_rgb(frames)
+    with naming(path):
+        return to_rgb(frames)
 
 
 def _check_rows(path: Path, name: str, array: NDArray, frames: int) -> None:
     if len(array) not in (frames - 1, frames):
         raise UserError(
             f"{path} has {frames} frames but {len(array)} {name}. "
-            f"Save {frames - 1} or {frames}, with time as the first axis."
+            f"Save {frames - 1}, with time as the first axis, so that "
+            "row t is what followed frame t, and not what led to it."
         )
 
 
