@@ -7,6 +7,7 @@ Every setting of experiments.train is a flag here too. BUILD.md has the rest.
 """
 
 import math
+import os
 import re
 import shlex
 import shutil
@@ -52,6 +53,9 @@ def main() -> None:
     if not shutil.which("sbatch"):
         raise UserError("There is no sbatch here. Without Slurm, use launch.local.")
 
+    for name in _overriding_variables():
+        os.environ.pop(name, None)
+
     from launch.cluster import submit  # Imported here so that --help is quick.
 
     with folder.claim():
@@ -76,11 +80,36 @@ def main() -> None:
     )
 
 
+def _overriding_variables() -> list[str]:
+    """sbatch lets these beat a script's lines, so they would undo the flags given."""
+    typed = {
+        "account": ["SBATCH_ACCOUNT"],
+        "partition": ["SBATCH_PARTITION"],
+        "time": ["SBATCH_TIMELIMIT"],
+        "gpu_type": ["SBATCH_GRES"],
+        "memory_gb": [
+            "SBATCH_MEM_PER_NODE",
+            "SBATCH_MEM_PER_CPU",
+            "SBATCH_MEM_PER_GPU",
+        ],
+    }
+    own = ["SBATCH_ARRAY_INX", "SBATCH_JOB_NAME", "SBATCH_OUTPUT", "SBATCH_SIGNAL"]
+    return own + [
+        name
+        for flag, names in typed.items()
+        if flags.FLAGS[flag].present
+        for name in names
+    ]
+
+
 def _parameters(devices: int) -> dict[str, Any]:
     texts = [_ACCOUNT.value, _PARTITION.value, _GPU_TYPE.value, *_SBATCH.value]
     for text in filter(None, texts):
         if not text.isprintable():  # A line break would end its #SBATCH comment.
             raise UserError(f"{text!r} must be one line of printable text.")
+    options = dict(map(_option, _SBATCH.value))
+    # Slurm takes only one way of asking for memory.
+    own_memory = options.keys() & {"mem-per-cpu", "mem-per-gpu"}
     gpus = filter(None, ["gpu", _GPU_TYPE.value, str(devices)])
     return {
         "account": _ACCOUNT.value,
@@ -90,11 +119,9 @@ def _parameters(devices: int) -> dict[str, Any]:
         "cpus_per_task": _CPUS.value,
         # Slurm 22.05 does not pass a job's CPUs on to its steps.
         "srun_args": ["--ntasks=1", f"--cpus-per-task={_CPUS.value}"],
-        "mem": f"{_MEMORY_GB.value}G",
+        "mem": None if own_memory else f"{_MEMORY_GB.value}G",
         "array_parallelism": _PARALLEL.value,
-        "additional_parameters": dict(
-            [("requeue", True), *map(_option, _SBATCH.value)]
-        ),
+        "additional_parameters": {"requeue": True} | options,
     }
 
 

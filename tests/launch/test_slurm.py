@@ -73,6 +73,11 @@ def test_the_flags_reach_slurm_and_a_cancelled_job_stays_cancelled(slurm, sweep)
         "--cpus=3",
         "--memory_gb=5",
         f"--sbatch=comment={comment}",
+        env={
+            "SBATCH_ACCOUNT": "other",
+            "SBATCH_TIMELIMIT": "20",
+            "SBATCH_JOB_NAME": "x",
+        },
     )
     job = job_id(done, JOB)
     sweep.wait_for("start train 0")
@@ -109,6 +114,14 @@ def test_an_interrupted_job_saves_and_is_requeued(slurm, sweep, interrupt, parti
 
     assert sweep.events("start") == ["start train 0", "start train 0", "start report"]
     assert set(sweep.states().values()) == {"finished"}
+
+
+def test_memory_may_be_asked_for_by_the_gpu(slurm, sweep):
+    done = sweep.run("slurm", *ONE, "--sbatch=mem-per-gpu=1G")
+    slurm.drain()
+
+    assert done.returncode == 0, done.stderr
+    assert sweep.states()[JOB] == "finished"
 
 
 def test_a_refusal_is_passed_on(slurm, sweep):
