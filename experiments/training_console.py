@@ -2,12 +2,12 @@
 
 import contextlib
 import statistics
-import sys
 import time
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
+from experiments import progress
 from wmaudit.errors import UserError
 from wmaudit.report.text import counted
 from wmaudit.runs.evaluation import save_evaluation
@@ -17,18 +17,6 @@ if TYPE_CHECKING:
     from wmaudit.training.loop import Status
 
 _SHOWN = {"episode_return": "return {:,.1f}", "lp/rejected": "rejected {:.0%}"}
-
-
-def _tqdm(**options: Any) -> tqdm:
-    """In a log file it prints seldom."""
-    interval = 0.2 if sys.stderr.isatty() else 30
-    return tqdm(
-        mininterval=interval,
-        maxinterval=interval,
-        miniters=1,
-        dynamic_ncols=True,
-        **options,
-    )
 
 
 class TrainingBar(contextlib.AbstractContextManager):
@@ -54,7 +42,7 @@ class TrainingBar(contextlib.AbstractContextManager):
                 self._bar.leave = False
                 self._bar.close()
             self._updating = bool(status.updates)
-            self._bar = _tqdm(
+            self._bar = progress.bar(
                 desc="training" if self._updating else "warming up",
                 initial=status.step - 1,
                 total=status.last_step,
@@ -83,7 +71,9 @@ class TrainingBar(contextlib.AbstractContextManager):
 def evaluate_aloud(run: Run, episodes: int) -> None:
     from wmaudit.training.evaluate import evaluate
 
-    with _tqdm(desc="evaluating", total=episodes, unit="game", leave=False) as bar:
+    with progress.bar(
+        desc="evaluating", total=episodes, unit="game", leave=False
+    ) as bar:
         returns = evaluate(run, episodes, lambda _: bar.update())
     games = counted(episodes, "game")
     outcome = f"Mean return {statistics.fmean(returns):,.1f} over {games}"

@@ -2,10 +2,12 @@
 
 import signal
 import socket
+import time
 from pathlib import Path
 
 import pytest
 
+from experiments import progress
 from tests import commands
 
 SCRIPT = """
@@ -47,3 +49,16 @@ def test_a_job_that_asks_for_cuda_does_not_fall_to_the_cpu(tmp_path):
 
     assert done.returncode == 1 and "sees no NVIDIA GPU" in done.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_a_long_stage_logs_its_time_left_to_a_file(monkeypatch, capsys):
+    with progress.progress_bar("brief", 2) as advance:
+        advance()
+    monkeypatch.setattr(progress, "_LOG_SECONDS", 0.01)
+    with progress.progress_bar("divergence", 2) as advance:
+        time.sleep(0.02)
+        advance()
+
+    logged = capsys.readouterr().err
+    assert "divergence:  50%" in logged and "<00:00" in logged
+    assert "brief" not in logged
