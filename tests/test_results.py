@@ -110,7 +110,9 @@ def test_a_result_is_no_more_readable_than_its_source_or_what_it_replaces(tmp_pa
     write(tmp_path, "old", "roc.png")
     (tmp_path / "report.html").chmod(0o600)
 
-    with replacing_results(tmp_path, AUDIT, allowed=0o770) as new:
+    (tmp_path / "data").mkdir(0o750)
+
+    with replacing_results(tmp_path, AUDIT, [tmp_path / "data"]) as new:
         write(new, "new", "roc.png")
 
     modes = {p.name: p.stat().st_mode & 0o777 for p in tmp_path.rglob("[!.]*.*")}
@@ -119,12 +121,13 @@ def test_a_result_is_no_more_readable_than_its_source_or_what_it_replaces(tmp_pa
 
 
 @pytest.mark.parametrize("closed", ["", ".", "data", "data/day", "data/day/0.npz"])
-def test_a_copy_is_private_if_any_part_of_its_source_is(closed):
+@pytest.mark.parametrize(("mode", "allowed"), [(0o700, 0o700), (0o750, 0o770)])
+def test_a_copy_is_private_if_any_part_of_its_source_is(closed, mode, allowed):
     with tempfile.TemporaryDirectory(dir="/tmp") as name:  # Others can enter that.
         root = Path(name)
         (root / "data" / "day").mkdir(parents=True)
         (root / "data" / "day" / "0.npz").touch()
         for path in (root, *root.rglob("*")):
-            path.chmod(0o700 if closed and path == root / closed else 0o755)
+            path.chmod(mode if closed and path == root / closed else 0o755)
 
-        assert files.audience(root / "data") == (0o700 if closed else 0o777)
+        assert files.audience(root / "data", root) == (allowed if closed else 0o777)

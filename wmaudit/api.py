@@ -9,7 +9,6 @@ from typing import Any
 
 from jax.sharding import Mesh
 
-from wmaudit import files
 from wmaudit.audit import references as other_runs
 from wmaudit.audit import stored_runs
 from wmaudit.audit.checked import CheckedModel
@@ -151,7 +150,7 @@ def _saved(
     """The files show frames, so they are no more readable than the `sources`."""
 
     def write(folder: Path) -> None:
-        with replacing_results(folder, AUDIT, min(map(files.audience, sources))) as new:
+        with replacing_results(folder, AUDIT, sources) as new:
             write_report(result, new)
             write_records(result, new)
 

@@ -95,19 +95,20 @@ def locked(path: Path, if_taken: str, wait_seconds: float = 0) -> Iterator[None]
         lock.release()
 
 
-def audience(source: Path) -> int:
-    """The permissions that a copy of the folder `source` may have.
+def audience(source: Path, folder: Path) -> int:
+    """The permissions that a copy of the folder `source` may have, in `folder`.
 
-    A copy's group need not be the source's, so it is for its owner alone unless everyone
-    can read all of the source.
+    The group and others each keep theirs only if they can read all of the source.
     """
-    source = source.resolve()
-    inside = [path for path in (source, *source.rglob("*")) if path.exists()]
-    needs = [(path, stat.S_IROTH) for path in inside if path.is_file()]
-    needs += [
-        (path, stat.S_IXOTH) for path in (*source.parents, *inside) if path.is_dir()
-    ]
-    return 0o777 if all(path.stat().st_mode & bit for path, bit in needs) else 0o700
+    source, group = source.resolve(), folder.stat().st_gid
+    inside = [path for path in source.rglob("[!.]*") if path.exists()]
+    allowed = 0o777
+    for found in (path.stat() for path in (*source.parents, source, *inside)):
+        needed = stat.S_IXOTH if stat.S_ISDIR(found.st_mode) else stat.S_IROTH
+        if not found.st_mode & needed:
+            shared = found.st_gid == group and found.st_mode & needed << 3
+            allowed &= 0o770 if shared else 0o700
+    return allowed
 
 
 def restrict(path: Path, allowed: int) -> None:

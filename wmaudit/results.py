@@ -34,11 +34,11 @@ def check_destination(out: Path, layout: Layout) -> None:
 
 @contextlib.contextmanager
 def replacing_results(
-    out: Path, layout: Layout, allowed: int = 0o777
+    out: Path, layout: Layout, sources: Sequence[Path] = ()
 ) -> Iterator[Path]:
     """Yields an empty folder to write to. Whatever else is in `out` is left alone.
 
-    A file gets no permission that `allowed`, or the file that it replaces, lacks.
+    No file is more readable than the folders `sources`, or than the file it replaces.
     """
     with files.writing(out):
         out.mkdir(parents=True, exist_ok=True)
@@ -47,8 +47,9 @@ def replacing_results(
             new.mkdir()
             yield new
             written = [str(p.relative_to(new)) for p in new.rglob("*") if p.is_file()]
+            allowed = min((files.audience(s, new) for s in sources), default=0o777)
             busy = f"Another command is writing to {out}. Run this one again."
-            with files.locked(out / ".lock", busy, _WAIT_SECONDS):
+            with files.locked(out / ".results.lock", busy, _WAIT_SECONDS):
                 _check_owned(out, layout, written)
                 names = {*layout.names, *written}
                 gone = sorted(name for name in names if (out / name).exists())

@@ -86,7 +86,7 @@ class Environment:
         with self._their_code("step"):
             result = self._env.step(self._lowest + action)
             self._observation, reward, terminated, truncated, _ = result
-            return float(np.squeeze(reward)), bool(terminated), bool(truncated)
+            return np.asarray(reward, float).item(), bool(terminated), bool(truncated)
 
     def _observe(self) -> Frame:
         with self._their_code("get an image from"), images.naming(self._name):

@@ -82,7 +82,7 @@ def take_in(path: Path, config: RunConfig) -> Recordings:
     actions = action_set(source)
     with claim_run(path, config, actions.size) as run:
         with files.writing(path):
-            files.restrict(path, files.audience(source))
+            files.restrict(path, files.audience(source, path))
         files.write_json(_ledger(path), _copy(run, source, actions))
         return load_recordings(run)
 
