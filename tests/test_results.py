@@ -20,7 +20,7 @@ def contents(folder):
     return {
         path.relative_to(folder).as_posix(): path.is_file()
         and path.read_text().split()[0]
-        for path in folder.rglob("[!.]*")
+        for path in folder.rglob("*")
     }
 
 

@@ -48,8 +48,7 @@ def replacing_results(
             yield new
             written = [str(p.relative_to(new)) for p in new.rglob("*") if p.is_file()]
             allowed = min((files.audience(s, new) for s in sources), default=0o777)
-            busy = f"Another command is writing to {out}. Run this one again."
-            with files.locked(out / ".results.lock", busy, _WAIT_SECONDS):
+            with _alone_in(out):
                 _check_owned(out, layout, written)
                 names = {*layout.names, *written}
                 gone = sorted(name for name in names if (out / name).exists())
@@ -64,6 +63,17 @@ def replacing_results(
                     [(out / name, old / name) for name in gone]
                     + [(new / name, out / name) for name in written]
                 )
+
+
+@contextlib.contextmanager
+def _alone_in(out: Path) -> Iterator[None]:
+    lock = out / ".results.lock"
+    busy = f"Another command is writing to {out}. Run this one again."
+    with files.locked(lock, busy, _WAIT_SECONDS):
+        try:
+            yield
+        finally:
+            lock.unlink(missing_ok=True)
 
 
 def _check_owned(out: Path, layout: Layout, names: Sequence[str]) -> None:
