@@ -27,6 +27,7 @@ _STEPS = 8  # At each end, which show how far one step of a recording goes.
 _STRIDES = 1.5  # A join is at most this many times the longest of those steps.
 _MARGIN = 2  # Any rival for a join is at least this many times as far.
 _OTHER_SCENE = 3  # Steps, beyond which a frame is of another scene.
+_COMMON = 0.3  # Joins to an episode. Pieces in pairs would make a half.
 _SIDE, _BLUR, _NUMBERS = 32, 1.5, 256  # Of the sketch of a frame.
 _CHUNK = 256  # Episodes whose distances to all others are held at once.
 
@@ -99,14 +100,15 @@ def _overlap(first: digests.Digests, second: digests.Digests) -> int:
 def _joins(outlines: Sequence[Outline]) -> set[Link]:
     """One episode opens a step from where another ends, and hardly by chance.
 
-    Chance gives a likely join to as many as one episode in six where all share a plain
-    scene, so those count only where they are more common than that.
+    Where episodes share a plain or flickering scene, chance alone makes a few likely
+    joins of each kind. So a kind counts only where it is common.
     """
     count = len(outlines)
     firsts, lasts = np.stack([each.ends for each in outlines], 1).astype(np.float64)
     heads, tails = np.transpose([each.strides for each in outlines])
-    sure, likely = set(), set()
     ranks = [1, count // 10, max(1, count // 4)]
+    sure, in_order = set(), set()
+    claims: dict[int, tuple[float, int]] = {}  # On each opening, by the nearest end.
     for a, gaps in enumerate(_distances(lasts, firsts)):
         gaps[a] = np.inf
         strides = np.maximum(tails[a], heads)
@@ -120,11 +122,14 @@ def _joins(outlines: Sequence[Outline]) -> set[Link]:
         if near[b] and unrivalled and own_scene:
             sure.add((a, b))
         if near[b] and (unrivalled or own_scene):
-            likely.add((a, b))
+            claims[b] = min(claims.get(b, (np.inf, a)), (gaps[b], a))
         # The next file by name has a claim of its own, so it need not be the nearest.
         if a + 1 < count and near[a + 1] and gaps[a + 1] <= tenth < quarter:
-            likely.add((a, a + 1))
-    return likely if len(likely) > count / 4 else sure
+            in_order.add((a, a + 1))
+    nearest = {(a, b) for b, (_, a) in claims.items()}
+    return sure.union(
+        *(kind for kind in (nearest, in_order) if len(kind) > _COMMON * count)
+    )
 
 
 def _distances(points: NDArray, others: NDArray) -> Iterator[NDArray]:

@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special, stats
 
-from wmaudit.audit import paper, permutation, statistics
-from wmaudit.audit.columns import Column
-from wmaudit.audit.judgement import Findings, judge
+from wmaudit.audit import paper, permutation, recitals, statistics
+from wmaudit.audit.columns import Column, Columns
+from wmaudit.audit.judgement import Findings, in_joint_test, judge
 from wmaudit.audit.protocols import blocks
 from wmaudit.audit.result import ATTACKS, LEVEL, Verdict
 from wmaudit.audit.samples import Sample
+from wmaudit.audit.units import Units
 from wmaudit.audit.validation.cache import SEED, CachedAuditor
 from wmaudit.audit.validation.footage import Play
 from wmaudit.audit.validation.planted import PlantedModel
@@ -30,13 +31,15 @@ def trial(auditor: CachedAuditor, play: Play, strength: float, seed: int) -> Fig
     ledger = Ledger(seed=seed, holdout=HOLDOUT).extended_to(len(agent.first))
     sample, blank = blocks.matched(agent, ledger), PlantedModel(play.num_actions)
     measured = auditor.measure(blank, sample)
-    null = judge(sample, measured, SEED).main
+    scores, _, null, _ = judge(sample, measured, SEED)
     stated = null.test.detectable_auc
     if null.verdict is Verdict.TOO_LITTLE_DATA or stated is None:
         return {}
 
-    moved = _shifted(measured.raw[_ROLLOUT], sample, stated)
-    shift = judge(sample, measured._replace(raw=measured.raw | {_ROLLOUT: moved}), SEED)
+    # One score alone is moved, which is the case that the stated power is for.
+    shifted = scores | {_ROLLOUT: _shifted(scores[_ROLLOUT], sample, stated)}
+    closeness = recitals.closeness(measured.steps, measured.features.described)
+    shift = in_joint_test(shifted, null.units, SEED, closeness)
     memory = training_data(sample.bank)
     memoriser = auditor.audit(PlantedModel(play.num_actions, memory, strength), sample)
     sides = memoriser.main.units.sides(memoriser.scores[_ROLLOUT])
@@ -48,8 +51,8 @@ def trial(auditor: CachedAuditor, play: Play, strength: float, seed: int) -> Fig
         "memoriser_found": _leaks(memoriser),
         "memoriser_auc": float(statistics.auc(*sides)),
         "stated_auc": stated,
-        "found_at_stated_auc": _leaks(shift),
-        "found_by_one_sided_test": _one_sided_finds(shift),
+        "found_at_stated_auc": (shift.p_value or 1) < LEVEL,
+        "found_by_one_sided_test": _one_sided_finds(shifted, null.units),
         **_against_random_play(auditor, play, seed),
         **_patchy_memory(auditor, play, sample, strength, seed),
     }
@@ -98,10 +101,9 @@ def _shifted(scores: NDArray, sample: Sample, auc: float) -> NDArray:
     return normal[owners] - member * np.sqrt(2) * special.ndtri(auc)
 
 
-def _one_sided_finds(findings: Findings) -> bool:
+def _one_sided_finds(scores: Columns, units: Units) -> bool:
     """Whether a test that spent its whole level on lower scores would fire."""
-    units = findings.main.units
-    tested = [each for c, each in findings.scores.items() if c.attack in ATTACKS]
+    tested = [each for c, each in scores.items() if c.attack in ATTACKS]
     weights = permutation.rank_weights(units.means(np.transpose(tested)), units.labels)
     sums = np.concatenate([rows @ weights for rows in units.labels.shuffles(SEED)])
     (p_values,) = permutation.Combination([sums], [1]).observed()
