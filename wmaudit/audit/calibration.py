@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from wmaudit.audit.columns import Column, Columns
 from wmaudit.audit.result import ATTACKS
+from wmaudit.audit.ridge import components
 from wmaudit.data.ledger import MIN_UNITS
 
 PENALTIES = np.logspace(-3, 2, 11)
@@ -97,8 +98,8 @@ def held_out_residuals(
     With H a fold's block of the hat matrix, they are (I - H)⁻¹ times those of the whole
     fit, so one factorisation serves every fold and penalty.
     """
-    basis, singular, _ = np.linalg.svd(design - design.mean(0), full_matrices=False)
-    kept = singular**2 / (singular**2 + PENALTIES[:, None])
+    basis, squares = components(design - design.mean(0))
+    kept = squares / (squares + PENALTIES[:, None])
     # The intercept is one more direction, and has no penalty.
     basis = np.c_[basis, np.full(len(basis), len(basis) ** -0.5)]
     kept = np.c_[kept, np.ones(len(kept))][:, None]

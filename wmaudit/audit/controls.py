@@ -10,6 +10,7 @@ from scipy import stats
 from wmaudit.audit.features import Features
 from wmaudit.audit.permutation import Combination, Labels, rank_weights
 from wmaudit.audit.result import LEVEL, BlindControl, DuplicateControl
+from wmaudit.audit.ridge import components
 from wmaudit.audit.units import Units
 from wmaudit.audit.windows import WINDOW, Clip, Window, training_data
 from wmaudit.data import digests
@@ -60,8 +61,8 @@ def _classifier(features: NDArray, labels: Labels) -> Callable[[NDArray], NDArra
     # Ranks tame outliers, and their squares show a set that is only more varied.
     ranks = standardised(stats.rankdata(features, axis=0))
     design = np.hstack([ranks, standardised(ranks**2) / 2])
-    basis, singular, _ = np.linalg.svd(design, full_matrices=False)
-    kept = singular**2 / (singular**2 + design.shape[1])
+    basis, squares = components(design)
+    kept = squares / (squares + design.shape[1])
     leverage = basis**2 @ kept
     expected = (labels.members / labels.sizes)[labels.stratum]
 
