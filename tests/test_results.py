@@ -13,7 +13,7 @@ from wmaudit.results import check_destination, replacing_results
 def write(folder, text, figure):
     (folder / "figures").mkdir(parents=True)
     for name in ("audit.json", "scores.csv", "report.html", f"figures/{figure}"):
-        (folder / name).write_text(f"{text} {AUDIT.signature.decode()}")
+        (folder / name).write_text(f"{text} {AUDIT.markers['audit.json'].decode()}")
 
 
 def contents(folder):

@@ -2,7 +2,7 @@
 
 import contextlib
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,12 +13,11 @@ _WAIT_SECONDS = 60  # For another command that is moving its files into the fold
 
 
 class Layout(NamedTuple):
-    """A folder holds these results if its `marker` file has the `signature`."""
+    """A folder holds these results if any of its `markers` has that one's signature."""
 
     owner: str  # As in "that is not an audit's".
     names: Sequence[str]  # Of the files that the command may write, within the folder.
-    marker: str
-    signature: bytes
+    markers: Mapping[str, bytes]  # With two, a damaged one can be written again.
 
 
 def with_suffixes(folder: str, stems: Sequence[str], *suffixes: str) -> list[str]:
@@ -55,10 +54,10 @@ def replacing_results(
                 for name in written:
                     before = (out / name).stat().st_mode if name in gone else 0o777
                     files.restrict(new / name, before & allowed)
-                # The marker leaves last and arrives first, so a folder that a crash
+                # The markers leave last and arrive first, so a folder that a crash
                 # leaves half full is still known for ours.
-                gone.sort(key=lambda name: name == layout.marker)
-                written.sort(key=lambda name: name != layout.marker)
+                gone.sort(key=lambda name: name in layout.markers)
+                written.sort(key=lambda name: name not in layout.markers)
                 _move_all(
                     [(out / name, old / name) for name in gone]
                     + [(new / name, out / name) for name in written]
@@ -77,8 +76,10 @@ def _alone_in(out: Path) -> Iterator[None]:
 
 
 def _check_owned(out: Path, layout: Layout, names: Sequence[str]) -> None:
-    marker = out / layout.marker
-    ours = marker.is_file() and layout.signature in marker.read_bytes()
+    ours = any(
+        (out / name).is_file() and signature in (out / name).read_bytes()
+        for name, signature in layout.markers.items()
+    )
     for path in (out / name for name in names):
         if path.parent != out and path.parent.is_symlink():
             raise UserError(

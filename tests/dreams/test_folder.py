@@ -29,7 +29,7 @@ def brief(result):
 @pytest.fixture(scope="module")
 def folder(brief, tmp_path_factory):
     out = tmp_path_factory.mktemp("dream")
-    (out / "dream.json").write_text("old")
+    (out / "dream.json").write_text('{"rollouts": 1}')
     (out / "notes.txt").write_text("mine")
     dream_page.write_dream(brief, out)
     return out

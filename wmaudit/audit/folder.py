@@ -11,8 +11,10 @@ AUDIT = Layout(
         "audit.json",
         *with_suffixes("figures", _FIGURES, "png", "pdf"),
     ],
-    marker="audit.json",
-    signature=b'"non_member_units"',
+    markers={
+        "audit.json": b'"non_member_units"',
+        "report.html": b"<code>audit.json</code> has these numbers",
+    },
 )
 
 # Where in a run each kind of audit goes, so that none replaces another kind.

@@ -19,8 +19,10 @@ DREAM = Layout(
         *with_suffixes("figures", ("filmstrips", "depths"), "png", "pdf"),
         *with_suffixes("tables", ("ground_truth", "by_depth"), "csv", "md", "tex"),
     ],
-    marker="dream.json",
-    signature=b'"rollouts"',
+    markers={
+        "dream.json": b'"rollouts"',
+        "report.html": b"<code>dream.json</code> every figure",
+    },
 )
 
 

@@ -15,8 +15,10 @@ from wmaudit.results import Layout, check_destination, replacing_results
 _REPORT = Layout(
     "a report",
     ["report.html"],
-    marker="report.html",
-    signature=b"<code>tables/</code> has each table as CSV",
+    markers={
+        "report.html": b"<code>tables/</code> has each table as CSV",
+        "tables/left_out.csv": b"Left out of the scores,Why",
+    },
 )
 
 
