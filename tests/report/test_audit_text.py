@@ -79,7 +79,7 @@ def test_coverage_recitals_and_groups_stand_beside_the_verdict():
 @pytest.mark.parametrize(
     ("error", "baseline", "said"),
     [
-        (1, 4, "0.25 times that of repeating the last frame, so it has learnt"),
+        (1, 4, "0.25 times that of repeating the last frame, so it predicts"),
         (6, 4, "1.50 times that of repeating the last frame. It predicts no better"),
         (1, 0, "nothing to predict"),
     ],

@@ -68,7 +68,7 @@ def prediction(result: AuditResult) -> str:
         "repeating the last frame"
     )
     if ratio < 1:
-        return f"{said}, so it has learnt something."
+        return f"{said}, so it predicts better than that."
     if result.verdict is Verdict.LEAK:
         return f"{said}."
     return (
