@@ -78,6 +78,20 @@ def test_the_blind_control_sees_all_that_can_move_a_score(change, sign):
     assert (control.sign, control.p_value < 0.05) == (sign, sign is not None)
 
 
+def test_within_strata_chance_is_still_an_auc_of_a_half():
+    windows = [
+        WindowInfo(place=PLACE, unit=n, member=n % 5 < 3, stratum=n // 5)
+        for n in range(45)
+    ]
+    areas = []
+    for table in np.random.default_rng(0).normal(size=(12, 45, 60)):
+        described = features.Description(table, None, None, None, None)
+        found = features.Features(described, {"length": np.ones((45, 1))})
+        areas.append(controls.blind(found, Units.tested(windows), True, 0).auc)
+
+    assert np.mean(areas) == pytest.approx(0.5, abs=0.07)
+
+
 def test_identical_units_cannot_be_told_apart():
     found = blind(np.ones((20, 5)), np.arange(20) < 8)
 

@@ -38,8 +38,12 @@ def blind(features: Features, units: Units, decides: bool, seed: int) -> BlindCo
     # A cause that has a name is of more use to the reader.
     sign = list(causes)[named.argmin()] if named.min() < LEVEL else "pixels and actions"
     p_value = float(min(general, *named))
+    auc = float(areas[0].item())
+    if len(labels.sizes) > 1:
+        # Centring within strata lifts the AUC of shuffled labels too, so that is removed.
+        auc = float(np.clip(auc - families[0][1:].mean() + 0.5, 0, 1))
     return BlindControl(
-        auc=float(areas[0].item()),
+        auc=auc,
         p_value=p_value,
         sign=sign if p_value < LEVEL else None,
         decides=decides,
