@@ -34,7 +34,8 @@ def test_the_auditor_is_right_about_both_answers_on_real_play():
 
     most = allowed(rates["splits"]) / rates["splits"]
     assert rates["splits"] > 20
-    assert rates["false_leak"] <= most < rates["paper_false_leak"]
+    assert rates["false_leak"] <= most < rates["paper_false_leak_on_random_play"]
+    assert rates["false_leak"] < rates["paper_false_leak"]
     assert rates["false_confounded"] <= most
     assert rates["false_inconclusive"] == 0
     assert rates["memoriser_found"] >= 0.9
