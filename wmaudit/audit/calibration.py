@@ -1,6 +1,5 @@
 """Takes out of a score how hard its window is. Nothing here sees a label."""
 
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -41,10 +40,9 @@ def calibrate(
     calibrated: Columns = {}
     if len(np.unique(units)) >= MIN_UNITS:
         # Divergence scores only some of the windows, so it has a regression of its own.
-        for _, each in itertools.groupby(
-            sorted(headlines, key=_is_divergence), _is_divergence
-        ):
-            columns = list(each)
+        searched = [column for column in headlines if column.attack == "divergence"]
+        rest = [column for column in headlines if column not in searched]
+        for columns in filter(None, (rest, searched)):
             scores = np.stack([raw[column] for column in columns])
             rows = ~np.isnan(scores[0])
             scores[:, rows] = by_regression(
@@ -61,10 +59,6 @@ def calibrate(
             deviation = offline_lira(raw[column], others)
             calibrated[column._replace(calibration="lira")] = deviation
     return calibrated
-
-
-def _is_divergence(column: Column) -> bool:
-    return column.attack == "divergence"
 
 
 def by_regression(

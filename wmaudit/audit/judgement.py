@@ -14,7 +14,7 @@ from wmaudit.audit.result import (
     ATTACKS,
     LEVEL,
     MIN_ARRANGEMENTS,
-    MIN_GROUPS,
+    MIN_GROUPS_A_SIDE,
     BlindControl,
     Doubt,
     PValues,
@@ -126,7 +126,7 @@ def decide(
 
 def enough(units: Units, unit: str) -> bool:
     """A group's score rests on several episodes, so fewer groups will do."""
-    fewest = MIN_GROUPS if unit == "group" else MIN_UNITS
+    fewest = MIN_GROUPS_A_SIDE if unit == "group" else MIN_UNITS
     return units.fewest >= fewest and units.labels.arrangements >= MIN_ARRANGEMENTS
 
 

@@ -17,7 +17,7 @@ HORIZON = HORIZONS[-1]  # Where the headline figures are taken.
 POLICIES = ("noop", "random", "repeat")  # How the divergence attack acts.
 ATTACKS = ("reconstruction", "loss", "divergence", "latent")
 LEVEL = 0.05  # Of every test.
-MIN_GROUPS = 3  # The same, where the units are whole groups.
+MIN_GROUPS_A_SIDE = 3  # For a verdict, where the units are whole groups.
 MIN_ARRANGEMENTS = 100  # Of the labels, so that p can reach 0.01.
 
 

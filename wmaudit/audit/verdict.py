@@ -5,7 +5,7 @@ from collections.abc import Collection
 from wmaudit.audit.judgement import Judgement
 from wmaudit.audit.result import (
     LEVEL,
-    MIN_GROUPS,
+    MIN_GROUPS_A_SIDE,
     Doubt,
     DuplicateControl,
     Verdict,
@@ -73,9 +73,9 @@ def _too_few(judged: Judgement, unit: str) -> str:
     if unit == "group":
         return (
             "Episodes that were collected together count as one, so a verdict takes "
-            f"about six groups on each side, or {MIN_GROUPS} against nine; {have}. Add "
-            "groups, or give --group_by=none if each episode was put on its side at "
-            "random."
+            f"about six groups on each side, or {MIN_GROUPS_A_SIDE} against nine; "
+            f"{have}. Add groups, or give --group_by=none if each episode was put on "
+            "its side at random."
         )
     if units.fewest >= MIN_UNITS:
         return (

@@ -48,13 +48,10 @@ def infer(
         raise UserError(f"group_by is {' or '.join(GROUPINGS)}, not {group_by!r}.")
     count, sides = len(names), member.tolist()
     copies = groups.alike(zip(sides, (each.content for each in outlines), strict=True))
-    paths: list[_Path] = [()] * count
-    if group_by == "folder":
-        paths = _paths(names, member)
+    grouping = group_by == "folder"
+    paths = _paths(names, member) if grouping else [()] * count
     tops = [path[0] if path else None for path in paths]
-    links = []
-    if group_by == "folder":
-        links = groups.respecting(tops, _links(names, outlines, member))
+    links = groups.respecting(tops, _links(names, outlines, member)) if grouping else []
 
     inside, outside = (
         _prefixes(itertools.compress(paths, s)) for s in (member, ~member)
