@@ -24,23 +24,23 @@ def few_permutations(monkeypatch):
 
 
 def allowed(trials):
-    return stats.binom.ppf(0.995, trials, 0.05)
+    return stats.binom.ppf(0.99, trials, 0.05)
 
 
 def test_the_auditor_is_right_about_both_answers_on_real_play():
     play = footage.play("ms_pacman", toys.SIDE, 28 * 128, seed=0)
 
-    rates = study.on_play(play, strength=0.7, trials=40, seed=0)
+    rates = study.on_play(play, strength=0.7, trials=60, seed=0)
 
     most = allowed(rates["splits"]) / rates["splits"]
-    assert rates["splits"] > 20
+    assert rates["splits"] > 30
     assert rates["false_leak"] <= most < rates["paper_false_leak_on_random_play"]
-    assert rates["false_leak"] < rates["paper_false_leak"]
+    assert most < rates["paper_false_leak"]
     assert rates["false_confounded"] <= most
     assert rates["false_inconclusive"] == 0
     assert rates["memoriser_found"] >= 0.9
     assert rates["confounded"] >= 0.9
-    assert rates["found_at_stated_auc"] == pytest.approx(statistics.POWER, abs=0.2)
+    assert rates["found_at_stated_auc"] == pytest.approx(statistics.POWER, abs=0.17)
     assert rates["patchy_found"] > rates["patchy_found_by_one_window"]
 
 
