@@ -2,16 +2,17 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from logging import WARNING, getLogger
 from pathlib import Path
 from typing import Any
 
-import platformdirs
 from absl import app, flags, logging
 
 from experiments.allocator import keep_freed_memory
+from experiments.compile_cache import keep_compiled_programs
 from wmaudit.errors import UserError
-from wmaudit.runs.folder import Run, newest_run, open_run
+from wmaudit.runs.folder import Run, inside, newest_run, open_run
 
 # For a flag that is defined outside the command's file, so that its --help lists it.
 IN_HELP: dict[str, Any] = {"module_name": sys.argv[0]}
@@ -27,6 +28,8 @@ def run(main: Callable[[], None]) -> None:
         # reads and writes each print another.
         logging.set_verbosity(logging.FATAL)
         sys.unraisablehook = lambda _: None
+        for name in ("jax", "jax_plugins"):  # These say why a GPU was lost.
+            getLogger(name).setLevel(WARNING)
         try:
             main()
         except UserError as error:
@@ -38,20 +41,41 @@ def run(main: Callable[[], None]) -> None:
     keep_freed_memory()
     # Or an environment that renders with pygame would swallow SIGTERM.
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
-    os.environ.setdefault(
-        "JAX_COMPILATION_CACHE_DIR",
-        str(platformdirs.user_cache_path("wmaudit") / "jax"),
-    )
+    keep_compiled_programs()
     app.run(guarded, flags_parser=_parse)
 
 
-def chosen_run(folder: str | None) -> Run:
-    """The run that `--run` names, or else the newest."""
-    if folder:
-        return open_run(Path(folder).expanduser())
-    path = newest_run()
-    print(f"Using the newest run, {path}")
-    return open_run(path)
+def define_env_flag() -> flags.FlagHolder:
+    return flags.DEFINE_string(
+        "env",
+        None,
+        "The run's MODULE:ID, if it has one. Playing it runs that module, so name it here.",
+        **IN_HELP,
+    )
+
+
+def chosen_run(folder: str | None, env: str | None = None) -> Run:
+    """The run that `--run` names, or else the newest. Imports the module of `env`."""
+    path = Path(folder).expanduser() if folder else newest_run()
+    if not folder:
+        print(f"Using the newest run, {path}")
+    run = open_run(path)
+    if env:
+        if env != run.config.env:
+            raise UserError(
+                f"{path} was trained on {run.config.game!r}, not {env!r}. "
+                "Give --env as it was for training, or leave it out."
+            )
+
+        from wmaudit.data.environment import import_module_of
+
+        import_module_of(env)
+    return run
+
+
+def output_folders(out: str | None, run: Run, names: Sequence[str]) -> list[Path]:
+    """The one that `--out` names, or else these in the run, in order of preference."""
+    return [Path(out).expanduser()] if out else [inside(run.path, n) for n in names]
 
 
 def _parse(argv: list[str]) -> list[str]:

@@ -5,7 +5,8 @@
     python -m experiments.mia --model=MODULE:FACTORY --members=DIR \\
         --non_members=DIR --out=DIR
 
-Writes audit.json, scores.csv and report.html. docs/audit.md explains them.
+Writes report.html, which may be passed on, and evidence.html, which shows the data.
+docs/audit.md explains them and the other files.
 """
 
 from pathlib import Path
@@ -16,11 +17,11 @@ from absl import flags
 from experiments import cli
 from experiments.device_flags import chosen_mesh, given_device_flags
 from experiments.progress import progress_bar
-from wmaudit.audit.folder import IN_A_RUN
+from wmaudit.audit.folder import IN_A_RUN, lesser_names
 from wmaudit.audit.result import ATTACKS, AuditResult
-from wmaudit.config.run import GROUPINGS
+from wmaudit.config.run import ACTION_ORDERS, GROUPINGS
 from wmaudit.errors import UserError
-from wmaudit.runs.folder import open_run
+from wmaudit.runs.folder import from_newest, open_run
 
 RUN = flags.DEFINE_string(
     "run", None, "The run folder to audit; by default the newest."
@@ -39,7 +40,8 @@ OUT = flags.DEFINE_string(
     "out",
     None,
     "Where to write; by default audit/ in the run folder, with -paper in the name for "
-    "--protocol=paper and -shadow for --non_members.",
+    "--protocol=paper and -shadow for --non_members. If that holds a fuller audit, "
+    "the name also says what this one is, as in audit-loss/.",
 )
 MODEL = flags.DEFINE_string(
     "model", None, "MODULE:FACTORY: a function that returns your own model."
@@ -60,6 +62,26 @@ GROUP_BY = flags.DEFINE_enum(
     "With --members: folder, the default, takes each subfolder, and the pieces of one "
     "recording, as a group; none takes episodes singly.",
 )
+ACTIONS = flags.DEFINE_enum(
+    "actions",
+    "auto",
+    ACTION_ORDERS,
+    "With --members: whether an action followed the frame in its row, or led to it. "
+    "auto is follow, unless a file's padding shows otherwise.",
+)
+CHECK_ACTIONS = flags.DEFINE_bool(
+    "check_actions",
+    True,
+    "With --members: refuse actions that the frames show to be out of step.",
+)
+BATCH_SIZE = flags.DEFINE_integer(
+    "batch_size",
+    None,
+    "Windows in one call of the model; by default 32 on a GPU and 4 on a CPU, or fewer "
+    "for large frames. Lower it if memory runs out.",
+    lower_bound=1,
+)
+ENV = cli.define_env_flag()
 REFERENCES = flags.DEFINE_multi_string(
     "references",
     None,
@@ -68,21 +90,25 @@ REFERENCES = flags.DEFINE_multi_string(
 
 
 def main() -> None:
-    if MODEL.value or MEMBERS.value:
-        result, out = _audit_episodes()
-    else:
-        result, out = _audit_run()
+    result = _audit_episodes() if MODEL.value or MEMBERS.value else _audit_run()
 
     from rich.console import Console
 
     from wmaudit.report.audit_text import print_summary
 
     print_summary(result, Console())
-    print(f"\nReport: {out.absolute() / 'report.html'}")
+    if out := result.folder:
+        print(f"\nFrames and file names: {out.absolute() / 'evidence.html'}")
+        print(f"Report: {out.absolute() / 'report.html'}")
 
 
-def _audit_run() -> tuple[AuditResult, Path]:
-    run = cli.chosen_run(RUN.value)
+def _audit_run() -> AuditResult:
+    run = cli.chosen_run(RUN.value, ENV.value)
+    if ACTIONS.value not in ("auto", run.config.actions):
+        raise UserError(
+            f"{run.path} is audited with its actions as they were read for training. "
+            "Leave out --actions, or give it to experiments.train."
+        )
     if GROUP_BY.value not in (None, run.config.group_by if run.config.data else "none"):
         raise UserError(
             f"{run.path} is audited as its data was divided for training. "
@@ -102,14 +128,15 @@ def _audit_run() -> tuple[AuditResult, Path]:
         from wmaudit.report.records import find_runs
 
         references = sorted(find_runs(REFERENCES.value))
-    default = run.path / IN_A_RUN[PROTOCOL.value, shadow is not None]
-    out = Path(OUT.value).expanduser() if OUT.value else default
+    usual = IN_A_RUN[PROTOCOL.value, shadow is not None]
+    names = lesser_names(usual, _options()["attacks"], references is not None)
+    out = cli.output_folders(OUT.value, run, names)
 
     mesh = chosen_mesh()
 
     from wmaudit.api import audit_run
 
-    result = audit_run(
+    return audit_run(
         run,
         out,
         protocol=PROTOCOL.value,
@@ -118,10 +145,9 @@ def _audit_run() -> tuple[AuditResult, Path]:
         mesh=mesh,
         **_options(),
     )
-    return result, out
 
 
-def _audit_episodes() -> tuple[AuditResult, Path]:
+def _audit_episodes() -> AuditResult:
     if not (MEMBERS.value and NON_MEMBERS.value and OUT.value):
         missing = [
             f"--{f.name}=DIR" for f in (MEMBERS, NON_MEMBERS, OUT) if not f.value
@@ -143,15 +169,18 @@ def _audit_episodes() -> tuple[AuditResult, Path]:
     from wmaudit.api import audit_model
     from wmaudit.audit.factory import load_factory
     from wmaudit.audit.stored_runs import describe
+    from wmaudit.devices import check_platform, share_gpu
     from wmaudit.models.stored import load_model
 
+    share_gpu()
+    check_platform()
     if MODEL.value:
         model, name, side = load_factory(MODEL.value)(), MODEL.value, None
     else:
         run = cli.chosen_run(RUN.value)
-        model, name = load_model(run), describe(run)
+        model, name = from_newest(run, lambda run: (load_model(run), describe(run)))
         side = run.config.protocol.frame_size
-    result = audit_model(
+    return audit_model(
         model,
         MEMBERS.value,
         NON_MEMBERS.value,
@@ -159,14 +188,20 @@ def _audit_episodes() -> tuple[AuditResult, Path]:
         name=name,
         frame_size=side,
         group_by=GROUP_BY.value or "folder",
+        actions=ACTIONS.value,
+        check_actions=CHECK_ACTIONS.value,
         **_options(),
     )
-    return result, out
 
 
 def _options() -> dict[str, Any]:
     attacks = ATTACKS if ATTACK.value == "all" else (ATTACK.value,)
-    return {"attacks": attacks, "seed": SEED.value, "progress": progress_bar}
+    return {
+        "attacks": attacks,
+        "seed": SEED.value,
+        "batch_size": BATCH_SIZE.value,
+        "progress": progress_bar,
+    }
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """What training on recordings says before and after."""
 
 from wmaudit.data.ledger import MIN_UNITS
+from wmaudit.report.text import counted, printable
 from wmaudit.runs.folder import Run
 
 
@@ -11,10 +12,12 @@ def describe_recordings(run: Run) -> None:
     found = load_recordings(run)
     members, withheld = (len(found.sides[s].lengths) for s in (MEMBERS, WITHHELD))
     print(
-        f"Learning from {members:,} episodes of {found.count(MEMBERS):,} steps in all, "
-        f"with {'continuous' if found.action_range else 'discrete'} actions. "
+        f"Learning from {counted(members, 'episode')} of {found.count(MEMBERS):,} steps "
+        f"in all, with {'continuous' if found.action_range else 'discrete'} actions. "
         f"Withheld: {withheld:,}."
     )
+    if said := found.contents.describe():
+        print(printable(" ".join(said)))
     if not run.config.holdout:
         return
     draws = found.split.draws.values()

@@ -26,8 +26,10 @@ from wmaudit.config.fields import Value
 from wmaudit.config.presets import AGENTS, make_config, run_name, spell
 from wmaudit.config.run import RunConfig
 from wmaudit.errors import UserError
+from wmaudit.runs.claims import stored_defaults
 from wmaudit.runs.evaluation import load_evaluation
-from wmaudit.runs.folder import RUNS, Run, stored_defaults
+from wmaudit.runs.folder import RUNS, Run
+from wmaudit.runs.metrics import metrics_path, read_metrics
 
 if TYPE_CHECKING:
     from jax.sharding import Mesh
@@ -53,8 +55,9 @@ def main() -> None:
 
     _announce(configs, mesh)
     # Copying recordings can take long, so signals are deferred only after it.
-    with claim_runs(configs, mesh) as runs:
+    with claim_runs(configs, mesh, say=print) as runs:
         for run in runs:
+            _warn_if_metrics_are_lost(run)
             if run.config.data and is_writer():
                 describe_recordings(run)
         with deferred_signals() as received, TrainingBar(received) as bar:
@@ -94,6 +97,13 @@ def _exit_if_signalled(received: Sequence[int], runs: Sequence[Run]) -> None:
         jax.distributed.shutdown()
         # A plain exit would wait for the compiler's thread.
         os._exit(128 + int(number))
+
+
+def _warn_if_metrics_are_lost(run: Run) -> None:
+    if not read_metrics(run.path, run.progress()).whole:
+        print(
+            f"{metrics_path(run.path)} has lost lines, so its curves will have a gap."
+        )
 
 
 def _warn_if_too_short(run: Run) -> None:

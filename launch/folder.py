@@ -7,10 +7,8 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-import filelock
-
 from launch.plan import Job, Step
-from wmaudit import files
+from wmaudit import files, locks
 
 Plan = Mapping[str, Job]  # By name, each after those that it needs.
 
@@ -89,15 +87,10 @@ class SweepFolder:
     def claim(self) -> contextlib.AbstractContextManager[None]:
         """Keeps other launchers out. The wait outlasts a look by `is_claimed`."""
         busy = f"Another launcher is using {self.path}. Stop it, or give another --out."
-        return files.locked(self.records / "lock", busy, wait_seconds=1)
+        return locks.locked(self.records / "lock", busy, wait_seconds=1)
 
     def is_claimed(self) -> bool:
-        with files.writing(self.records):
-            try:
-                with filelock.FileLock(self.records / "lock", blocking=False):
-                    return False
-            except filelock.Timeout:
-                return True
+        return locks.is_locked(self.records / "lock")
 
     def _fingerprint(self, step: Step) -> str:
         digest = hashlib.sha256()

@@ -53,7 +53,16 @@ requeue() {
   fi
 }
 
+# An audit imports an environment's module only if it is named.
+env=()
+previous=
+for flag in "$@"; do
+  if [[ $previous == --env ]]; then env=("--env=$flag"); fi
+  if [[ $flag == --env=* ]]; then env=("$flag"); fi
+  previous=$flag
+done
+
 step experiments.train "$@"
 for protocol in $AUDITS; do
-  step experiments.mia --protocol="$protocol"
+  step experiments.mia --protocol="$protocol" "${env[@]}"
 done

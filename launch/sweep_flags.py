@@ -16,7 +16,8 @@ from wmaudit.config.games import GAMES
 from wmaudit.config.presets import AGENTS, preset_config
 from wmaudit.config.run import ADJUSTABLE
 from wmaudit.errors import UserError
-from wmaudit.runs.folder import RUNS, check_trainable
+from wmaudit.runs.claims import check_trainable
+from wmaudit.runs.folder import RUNS
 
 _AXES = ("game", "agent", "seed")
 

@@ -1,6 +1,7 @@
 """Gymnasium environments, named as `tests.corridor:ID`."""
 
 import itertools
+from typing import ClassVar
 
 import gymnasium
 import numpy as np
@@ -48,6 +49,26 @@ class Corridor(gymnasium.Env):
             "floats_channels_first": np.float32(self._screen.transpose(2, 0, 1) / 255),
         }.get(self._layout, self._screen)
 
+
+class Unlit(Corridor):
+    """It observes a number, and renders black until the column has moved so far."""
+
+    metadata: ClassVar = {"render_modes": ["rgb_array"]}
+
+    def __init__(self, lit_at, render_mode=None):
+        super().__init__()
+        self._lit_at, self.render_mode = lit_at, render_mode
+        self.observation_space = spaces.Discrete(LENGTH)
+
+    def render(self):
+        return super()._observe() * np.uint8(self._at >= self._lit_at)
+
+    def _observe(self):
+        return self._at
+
+
+gymnasium.register("black-v0", Unlit, disable_env_checker=True, kwargs={"lit_at": 99})
+gymnasium.register("dim-v0", Unlit, disable_env_checker=True, kwargs={"lit_at": 4})
 
 LAYOUTS = ("rgb", "grey", "floats_channels_first", "dict")
 for _name, _options in {

@@ -11,7 +11,8 @@ PACKAGE = Path(__file__).parents[1] / "wmaudit"
 LAYERS = [
     {"errors"},
     {"config", "files", "devices"},
-    {"data", "results"},
+    {"data", "locks", "ownership"},
+    {"results"},
     {"nets", "runs"},
     {"models"},
     {"audit", "training"},

@@ -1,13 +1,14 @@
+import json
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from wmaudit import files
-from wmaudit.audit.folder import AUDIT
+from wmaudit import files, results
+from wmaudit.audit.folder import AUDIT, extent
 from wmaudit.errors import UserError
-from wmaudit.results import check_destination, replacing_results
+from wmaudit.results import check_destination, choose_folder, replacing_results
 
 
 def write(folder, text, figure):
@@ -21,6 +22,7 @@ def contents(folder):
         path.relative_to(folder).as_posix(): path.is_file()
         and path.read_text().split()[0]
         for path in folder.rglob("*")
+        if path.name != AUDIT.manifest
     }
 
 
@@ -37,7 +39,7 @@ def test_a_new_audit_replaces_the_old_one_and_nothing_else(tmp_path):
     }
 
 
-@pytest.mark.parametrize("renames", range(8))
+@pytest.mark.parametrize("renames", range(9))
 @pytest.mark.parametrize("done", [False, True])
 def test_an_interrupt_at_any_move_leaves_the_old_audit_whole(
     tmp_path, monkeypatch, renames, done
@@ -78,7 +80,7 @@ def test_a_strangers_file_of_one_of_our_names_is_refused_untouched(tmp_path, nam
     (tmp_path / "figures").mkdir()
     (tmp_path / name).write_text("mine")
 
-    with pytest.raises(UserError, match=f"{name} that is not an audit's"):
+    with pytest.raises(UserError, match=f"{name} would be lost"):
         check_destination(tmp_path, AUDIT)
 
     assert contents(tmp_path) == {"figures": False, name: "mine"}
@@ -131,3 +133,91 @@ def test_a_copy_is_private_if_any_part_of_its_source_is(closed, mode, allowed):
             path.chmod(mode if closed and path == root / closed else 0o755)
 
         assert files.audience(root / "data", root) == (allowed if closed else 0o777)
+
+
+def audited(out, text="new", figure="roc.png"):
+    with replacing_results(out, AUDIT) as new:
+        write(new, text, figure)
+
+
+@pytest.mark.parametrize("name", ["scores.csv", "figures/histograms.png"])
+def test_a_file_that_was_changed_or_added_under_one_of_our_names_is_kept(
+    tmp_path, name
+):
+    audited(tmp_path)
+    (tmp_path / name).write_text("mine")
+
+    with pytest.raises(UserError, match=f"{name} would be lost"):
+        audited(tmp_path, "newer", "histograms.png")
+
+    assert contents(tmp_path)[name] == "mine"
+
+
+@pytest.mark.parametrize("moves", range(1, 11))
+def test_a_folder_that_a_crash_left_half_full_is_still_ours(
+    tmp_path, monkeypatch, moves
+):
+    audited(tmp_path, "old")
+    with monkeypatch.context() as patch:
+        move_all = results._move_all
+        patch.setattr(results, "_move_all", lambda every: move_all(every[:moves]))
+        audited(tmp_path, "crashed")
+
+    audited(tmp_path)
+
+    assert set(contents(tmp_path).values()) == {"new", False}
+
+
+@pytest.mark.parametrize("name", ["../mine", "link", "folder/mine", "{root}/mine"])
+def test_someone_elses_manifest_deletes_nothing_outside_its_folder(tmp_path, name):
+    out = tmp_path / "audit"
+    out.mkdir()
+    (tmp_path / "mine").write_text("precious")
+    (out / "link").symlink_to(tmp_path / "mine")
+    (out / "folder").symlink_to(tmp_path)
+    listed = {name.format(root=tmp_path): [files.digest(tmp_path / "mine")]}
+    (out / AUDIT.manifest).write_text(json.dumps(listed))
+
+    audited(out)
+
+    assert (tmp_path / "mine").read_text() == "precious"
+
+
+@pytest.mark.parametrize("closed", ["report.html", "figures"])
+def test_evidence_is_as_closed_as_the_files_that_held_it(tmp_path, closed):
+    write(tmp_path, "old", "filmstrips.png")
+    (tmp_path / closed).chmod(0o700)
+
+    with replacing_results(tmp_path, AUDIT) as new:
+        (new / "evidence.html").write_text("frames")
+
+    assert not (tmp_path / "evidence.html").stat().st_mode & 0o077
+    assert not (tmp_path / "figures" / "filmstrips.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("subject", "attacks", "references", "replaces"),
+    [
+        ("step 1", ["loss", "latent"], True, True),
+        ("step 1", ["loss", "latent", "divergence"], True, True),
+        ("step 2", ["loss"], False, True),
+        ("step 1", ["loss", "divergence"], True, False),
+        ("step 1", ["loss", "latent"], False, False),
+    ],
+)
+def test_a_lesser_audit_never_displaces_a_fuller_one_of_the_same_checkpoint(
+    tmp_path, subject, attacks, references, replaces
+):
+    out, beside = tmp_path / "audit", tmp_path / "beside"
+    stored = {"attacks_run": ["loss", "latent"], "calibrations": {"reference": {}}}
+    with replacing_results(out, AUDIT) as new:
+        files.write_json(new / "audit.json", stored | {"subject": "step 1"})
+    covered = extent(subject, attacks, references)
+
+    assert choose_folder([out, beside], AUDIT, covered) == (out if replaces else beside)
+    if not replaces:  # Also if the fuller one has arrived only since that choice.
+        with (
+            pytest.raises(UserError, match="holds a fuller result"),
+            replacing_results(out, AUDIT, extent=covered),
+        ):
+            pass

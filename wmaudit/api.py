@@ -12,21 +12,22 @@ from jax.sharding import Mesh
 from wmaudit.audit import references as other_runs
 from wmaudit.audit import stored_runs
 from wmaudit.audit.checked import CheckedModel
-from wmaudit.audit.folder import AUDIT
+from wmaudit.audit.folder import AUDIT, extent
 from wmaudit.audit.pipeline import Options, audit
 from wmaudit.audit.progress import Progress, silent
 from wmaudit.audit.protocols import folders
 from wmaudit.audit.records import write_records
 from wmaudit.audit.result import ATTACKS, AuditResult
 from wmaudit.audit.samples import Sample
+from wmaudit.data import action_order
 from wmaudit.data.episode_files.folder import read_episodes
 from wmaudit.data.episodes import Episode
-from wmaudit.devices import on_writer
+from wmaudit.devices import on_writer, share_gpu
 from wmaudit.errors import UserError
 from wmaudit.models.interface import WorldModel
 from wmaudit.models.stored import load_model
-from wmaudit.report.audit_page import write_report
-from wmaudit.results import check_destination, replacing_results
+from wmaudit.report.audit_page import write_pages
+from wmaudit.results import Extent, choose_folder, replacing_results
 from wmaudit.runs.folder import Run, from_newest
 
 PathLike = str | os.PathLike[str]
@@ -44,6 +45,9 @@ def audit_model(
     name: str | None = None,
     frame_size: int | None = None,
     group_by: str = "folder",
+    actions: str = "auto",
+    check_actions: bool = True,
+    batch_size: int | None = None,
     progress: Progress = silent,
 ) -> AuditResult:
     """Audits any world model on two folders of episode files.
@@ -52,7 +56,8 @@ def audit_model(
         model: An object with the methods of `wmaudit.models.interface.WorldModel`.
         members: Episodes that the model was trained on.
         non_members: Episodes from the same source that it never saw.
-        out: Where audit.json, scores.csv and report.html go. None writes nothing.
+        out: Where report.html and the other files go. None writes nothing. A folder
+            with a fuller audit under the same `name` is refused.
         attacks: Any of "reconstruction", "loss", "divergence" and "latent".
         seed: For the model's draws, the adversarial actions and the tests.
         references: Models like `model` that saw neither set, to calibrate against.
@@ -60,6 +65,10 @@ def audit_model(
         frame_size: Resizes frames to a square of this side, as training here does.
         group_by: "folder" takes each subfolder, and the pieces of one recording, as a
             group. "none" takes episodes singly.
+        actions: "follow" if an action followed the frame in its row, and "lead" if it
+            led to it. "auto" is "follow", unless a file's padding shows otherwise.
+        check_actions: Whether to refuse actions that the frames show to be out of step.
+        batch_size: Windows in one call of the model. Fewer take less memory.
         progress: See `wmaudit.audit.progress`.
 
     Raises:
@@ -69,19 +78,29 @@ def audit_model(
         f"reference {number}": (lambda other=other: other)
         for number, other in enumerate(references, start=1)
     }
-    options = Options(attacks=attacks, seed=seed, references=loaders, progress=progress)
-    folder = _destination(out)
-    sides = Path(members).expanduser(), Path(non_members).expanduser()
-    inside, outside = (_episodes_for(CheckedModel(model), each) for each in sides)
-    sample = folders.sample(inside, outside, sides, frame_size, group_by)
-    return _saved(
-        audit(model, sample, name or type(model).__name__, options), folder, sides
+    options = Options(
+        attacks=attacks,
+        seed=seed,
+        references=loaders,
+        batch_size=batch_size,
+        progress=progress,
     )
+    share_gpu()
+    subject = name or type(model).__name__
+    covered = extent(subject, attacks, bool(references))
+    choices = _choices(out, covered)
+    sides = Path(members).expanduser(), Path(non_members).expanduser()
+    read = [_episodes_for(CheckedModel(model), side, actions) for side in sides]
+    if check_actions:
+        onsets = dict(zip(sides, map(action_order.onset, read), strict=True))
+        action_order.check(onsets, actions)
+    sample = folders.sample(read[0], read[1], sides, frame_size, group_by)
+    return _saved(audit(model, sample, subject, options), choices, covered, sides)
 
 
 def audit_run(
     run: Run,
-    out: PathLike | None = None,
+    out: PathLike | list[Path] | None = None,
     *,
     protocol: str = "matched",
     shadow: Run | None = None,
@@ -89,13 +108,16 @@ def audit_run(
     seed: int = 0,
     references: Sequence[Path] | None = None,
     mesh: Mesh | None = None,
+    batch_size: int | None = None,
     progress: Progress = silent,
 ) -> AuditResult:
     """Audits a run's last checkpoint. The other arguments are as for `audit_model`.
 
     Args:
         run: From `wmaudit.runs.folder.open_run`.
-        protocol: "matched" or "paper".
+        out: Of a list of folders, the first that holds no fuller audit is taken.
+        protocol: "matched" or "paper". The second plays the run's environment, so if
+            that is `MODULE:ID`, import the module first.
         shadow: Another seed's run, whose play gives the non-members.
         references: Run folders of other seeds, to calibrate against. Those that are
             not comparable are left out, and named in the notes.
@@ -109,9 +131,15 @@ def audit_run(
         for each in chosen
     }
     options = Options(
-        attacks=attacks, seed=seed, references=loaders, progress=progress, mesh=mesh
+        attacks=attacks,
+        seed=seed,
+        references=loaders,
+        progress=progress,
+        mesh=mesh,
+        batch_size=batch_size,
     )
-    folder = _destination(out)
+    before = from_newest(run, stored_runs.describe)
+    choices = _choices(out, extent(before, attacks, bool(chosen)))
 
     def load(run: Run) -> tuple[WorldModel, str, Sample]:
         # The sample last, since the paper's takes minutes to play.
@@ -119,15 +147,15 @@ def audit_run(
         return *loaded, stored_runs.sample(run, protocol, shadow, seed)
 
     model, subject, sample = from_newest(run, load)
-    sample = dataclasses.replace(sample, notes=(*sample.notes, *notes))
     sources = [each.path / "replay" for each in (run, shadow) if each]
-    return _saved(audit(model, sample, subject, options), folder, sources)
+    result = audit(model, sample.noting(notes), subject, options)
+    return _saved(result, choices, extent(subject, attacks, bool(chosen)), sources)
 
 
-def _episodes_for(model: CheckedModel, folder: Path) -> list[Episode]:
+def _episodes_for(model: CheckedModel, folder: Path, order: str) -> list[Episode]:
     if model.action_range is None:
-        return read_episodes(folder, model.num_actions)
-    found = read_episodes(folder, None)
+        return read_episodes(folder, model.num_actions, order)
+    found = read_episodes(folder, None, order)
     if (width := found[0].actions.shape[1]) != model.num_actions:
         raise UserError(
             f"{found[0].path} has actions of {width} numbers, but the model takes "
@@ -136,24 +164,29 @@ def _episodes_for(model: CheckedModel, folder: Path) -> list[Episode]:
     return found
 
 
-def _destination(out: PathLike | None) -> Path | None:
+def _choices(out: PathLike | list[Path] | None, covered: Extent) -> list[Path]:
+    """Checked now, so that no work is wasted."""
     if out is None:
-        return None
-    folder = Path(out).expanduser()
-    check_destination(folder, AUDIT)
-    return folder
+        return []
+    choices = out if isinstance(out, list) else [Path(out).expanduser()]
+    on_writer(lambda: choose_folder(choices, AUDIT, covered))
+    return choices
 
 
 def _saved(
-    result: AuditResult, folder: Path | None, sources: Sequence[Path]
+    result: AuditResult, choices: list[Path], covered: Extent, sources: Sequence[Path]
 ) -> AuditResult:
     """The files show frames, so they are no more readable than the `sources`."""
 
-    def write(folder: Path) -> None:
-        with replacing_results(folder, AUDIT, sources) as new:
-            write_report(result, new)
-            write_records(result, new)
+    written: list[Path] = []
 
-    if folder:
-        on_writer(lambda: write(folder))
-    return result
+    def write() -> None:
+        folder = choose_folder(choices, AUDIT, covered)
+        with replacing_results(folder, AUDIT, sources, covered) as new:
+            write_pages(result, new)
+            write_records(result, new)
+        written.append(folder)
+
+    if choices:
+        on_writer(write)
+    return dataclasses.replace(result, folder=written[0] if written else None)

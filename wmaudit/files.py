@@ -1,15 +1,14 @@
-"""Writes that are whole or absent, locks, and file faults that name their file."""
+"""Writes that are whole or absent, permissions, and file faults that name their file."""
 
 import contextlib
 import errno
+import hashlib
 import json
 import os
 import stat
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
-
-import filelock
 
 from wmaudit.errors import UserError
 
@@ -79,22 +78,6 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             partial.unlink(missing_ok=True)
 
 
-@contextlib.contextmanager
-def locked(path: Path, if_taken: str, wait_seconds: float = 0) -> Iterator[None]:
-    """Holds the lock file `path`, or fails with the message `if_taken`."""
-    lock = filelock.FileLock(path, timeout=wait_seconds)
-    with writing(path.parent):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire()
-        except filelock.Timeout:
-            raise UserError(if_taken) from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
 def audience(source: Path, folder: Path) -> int:
     """The permissions that a copy of the folder `source` may have, in `folder`.
 
@@ -116,6 +99,11 @@ def restrict(path: Path, allowed: int) -> None:
     mode = stat.S_IMODE(path.stat().st_mode)
     if taken := mode & 0o777 & ~allowed:
         path.chmod(mode & ~taken)
+
+
+def digest(path: Path) -> str:
+    with reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_json(path: Path, value: Any) -> None:

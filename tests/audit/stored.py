@@ -8,7 +8,8 @@ from wmaudit.config.presets import make_config
 from wmaudit.models.stored import build_model
 from wmaudit.nets.compute import Compute
 from wmaudit.runs.checkpoints import save_checkpoint
-from wmaudit.runs.folder import claim_run, open_run
+from wmaudit.runs.claims import claim_run
+from wmaudit.runs.folder import open_run
 from wmaudit.runs.play import save_ledger, save_play
 from wmaudit.runs.progress import Progress
 

@@ -19,7 +19,8 @@ from wmaudit.errors import UserError
 from wmaudit.models.latent import Latent
 from wmaudit.models.stored import load_dynamics
 from wmaudit.report.records import read_records
-from wmaudit.runs.folder import claim_run, open_run
+from wmaudit.runs.claims import claim_run
+from wmaudit.runs.folder import open_run
 from wmaudit.runs.play import load_play
 
 

@@ -8,12 +8,14 @@ from PIL import Image
 from tests.corridor import LAYOUTS, LENGTH, LIMIT
 from tests.tiny import assert_same_run, stop_at, tiny
 from wmaudit.config.presets import make_config, run_name
+from wmaudit.config.protocol import ProtocolConfig
+from wmaudit.data.environment import Environment, import_module_of
 from wmaudit.data.player import Player, open_game
 from wmaudit.data.seeds import Stream, generator
 from wmaudit.data.steps import stack
 from wmaudit.errors import UserError
 from wmaudit.report.records import read_records
-from wmaudit.runs.folder import claim_run
+from wmaudit.runs.claims import claim_run
 from wmaudit.training.evaluate import evaluate
 from wmaudit.training.train import train
 
@@ -22,6 +24,7 @@ LEFT, STAY, RIGHT = range(3)
 
 def player(name, **settings):
     config = make_config({"env": name, "protocol.frame_size": LENGTH, **settings})
+    import_module_of(name)
     game = open_game(config, config.protocol)
     return Player(game, config.protocol, 0, Stream.TRAINING_GAME)
 
@@ -99,6 +102,29 @@ def test_an_environment_that_does_not_repeat_resumes_with_a_new_episode():
 def test_what_cannot_be_played_is_named(name, settings, message):
     with pytest.raises(UserError, match=message):
         player(name, **settings)
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("rgb", "The frames are `observation`."),
+        (
+            "dict",
+            "The frames are `observation['camera']`. Left out: `observation['at']`.",
+        ),
+        ("dim", "The frames are `render()`. Left out: `observation`."),
+    ],
+)
+def test_what_an_environment_is_learnt_from_is_said(name, said):
+    game = Environment(f"tests.corridor:{name}-v0", ProtocolConfig(frame_skip=1))
+
+    assert " ".join(game.survey().describe()) == said
+
+
+def test_a_blank_render_is_refused(tmp_path):
+    with pytest.raises(UserError, match="renders only blank frames"):
+        train({tmp_path / "run": tiny(game="", env="tests.corridor:black-v0")})
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_run_is_named_after_its_environment():

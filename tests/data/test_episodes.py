@@ -26,8 +26,8 @@ def save(path, **arrays):
     return path
 
 
-def read(folder, num_actions=4, **arrays):
-    return read_episode(save(folder / "one.npz", **arrays), num_actions)
+def read(folder, num_actions=4, order="auto", **arrays):
+    return read_episode(save(folder / "one.npz", **arrays), num_actions, order)
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int64", "float16", "float32", "float64"])
@@ -129,6 +129,48 @@ def test_an_end_at_the_last_step_or_one_that_stays_set_is_one_episode(tmp_path, 
     dones = np.isin(np.arange(7), rows)
 
     assert len(read(tmp_path, frames=FRAMES, actions=ACTIONS, dones=dones).frames) == 7
+
+
+@pytest.mark.parametrize("rows", [7, 6])
+def test_actions_that_lead_move_up_a_row_with_their_rewards(tmp_path, rows):
+    stored = {"actions": [3, *ACTIONS][:rows], "rewards": [0, *REWARDS][:rows]}
+
+    episode = read(tmp_path, order="lead", frames=FRAMES, **stored)
+
+    np.testing.assert_array_equal(episode.frames, FRAMES[:rows])
+    np.testing.assert_array_equal(episode.actions, ACTIONS[: rows - 1])
+    np.testing.assert_array_equal(episode.rewards, REWARDS[: rows - 1])
+
+
+@pytest.mark.parametrize(
+    ("order", "more", "expected"),
+    [
+        ("lead", {}, ACTIONS),
+        ("follow", {}, [0, *ACTIONS[:-1]]),
+        ("auto", {"semantic": GREY, "player_pos": np.zeros((7, 2))}, ACTIONS),
+    ],
+)
+def test_a_flag_or_crafters_own_arrays_settle_an_ambiguous_file(
+    tmp_path, order, more, expected
+):
+    arrays = {"image": FRAMES, "action": [0, *ACTIONS], "discount": np.ones(7), **more}
+
+    np.testing.assert_array_equal(read(tmp_path, 4, order, **arrays).actions, expected)
+
+
+def test_what_is_read_and_what_is_left_out_are_named(tmp_path):
+    arrays = {"action": ACTIONS, "state": VECTORS, "done": np.zeros(7)}
+
+    chosen = read(tmp_path, image=FRAMES, wrist=FRAMES, **arrays).contents
+    only = read(tmp_path, wrist=0 * FRAMES, **arrays).contents
+
+    assert chosen.describe() == [
+        "The frames are `image`, with `action`.",
+        "Left out: `wrist`, `state`.",
+    ]
+    assert (only.frames, only.left_out, only.blank) == (("wrist",), ("state",), True)
+    with pytest.raises(UserError, match="each of `top`, `wrist` could be the frames"):
+        read(tmp_path, top=FRAMES, wrist=FRAMES, **arrays)
 
 
 class Touches:

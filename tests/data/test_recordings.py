@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from minari.dataset.minari_storage import MinariStorage
 
 from tests import robot
 from wmaudit.audit import rollouts, stored_runs
+from wmaudit.audit.notes import about_contents
 from wmaudit.audit.protocols import recorded
 from wmaudit.config.presets import make_config, run_name
 from wmaudit.data.episode_files.folder import action_set, read_episodes
@@ -16,6 +18,7 @@ from wmaudit.data.episodes import Episode
 from wmaudit.data.recordings import ActionRange, draw
 from wmaudit.data.split import Draw, Split
 from wmaudit.errors import UserError
+from wmaudit.runs.progress import Progress, write_progress
 from wmaudit.runs.recordings import MEMBERS, WITHHELD, take_in
 
 
@@ -90,11 +93,13 @@ def test_a_bad_episode_is_named_and_its_repair_is_enough(data, change, message):
     np.savez(data / "05.npz", **robot.episode(5) | change)
     with pytest.raises(UserError, match=message):
         taken(data)
+    assert not (data.parent / "run").exists()
     assert taken(robot.record(data)).run.num_actions == 2
 
 
 def test_changed_recordings_and_a_damaged_copy_are_refused(data):
     found = taken(data)
+    write_progress(found.run.path / "checkpoints" / "000000001", Progress(step=1))
     np.savez(data / "05.npz", **robot.episode(99))
     with pytest.raises(UserError, match="does not hold the episodes"):
         taken(data)
@@ -108,16 +113,17 @@ def test_a_run_is_named_after_its_folder_and_is_no_atari_game():
     assert run_name(make_config({"data": "x/pong/"})) == "dreamer-recordings_pong-seed0"
 
 
-def write_minari(folder, continuous):
+def write_minari(folder, continuous, jpeg=False, first=0):
     camera = spaces.Box(0, 255, (32, 32, 3), np.uint8)
-    seen = spaces.Dict(wrist=camera, joints=spaces.Box(0, 1, (4,)))
+    seen = spaces.Dict(eyes=spaces.Dict(wrist=camera), joints=spaces.Box(0, 1, (4,)))
     acts = spaces.Box(-300, 300, (2,)) if continuous else spaces.Discrete(5, start=-1)
     folder.mkdir()
-    storage = MinariStorage.new(folder / "data", seen, acts, jpeg_encoding=False)
-    for index in range(4):
+    storage = MinariStorage.new(folder / "data", seen, acts, jpeg_encoding=jpeg)
+    for index in range(first, first + 4):
         saved = robot.episode(index)
+        parts = {"eyes": {"wrist": saved["frames"]}, "joints": np.zeros((60, 4))}
         buffer = EpisodeBuffer(
-            observations={"wrist": saved["frames"], "joints": np.zeros((60, 4))},
+            observations=parts,
             actions=saved["actions"] if continuous else np.arange(59) % 3 - 1,
             rewards=saved["rewards"],
             terminations=[False] * 59,
@@ -125,6 +131,52 @@ def write_minari(folder, continuous):
         )
         storage.update_episodes([buffer])
     return folder
+
+
+def edit_metadata(folder, **changes):
+    file = folder / "data" / "metadata.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | changes))
+
+
+def test_a_minari_dataset_that_was_recorded_anew_is_refused(tmp_path):
+    folder = write_minari(tmp_path / "arm-v0", True)
+    metadata = (folder / "data" / "metadata.json").read_bytes()
+    write_progress(taken(folder).run.path / "checkpoints" / "000000001", Progress())
+    taken(folder)
+    shutil.rmtree(folder)
+    write_minari(folder, True, first=4)
+    (folder / "data" / "metadata.json").write_bytes(metadata)
+
+    with pytest.raises(UserError, match="does not hold the episodes"):
+        taken(folder)
+
+
+@pytest.mark.parametrize("jpeg", [True, False])
+def test_an_audit_says_what_was_left_out_and_whether_frames_were_lossy(tmp_path, jpeg):
+    found = taken(write_minari(tmp_path / "arm-v0", True, jpeg))
+
+    said = " ".join(about_contents(found.contents))
+
+    assert ("JPEG" in said) == jpeg
+    assert (
+        "in `observations/eyes/wrist`. It says nothing of `observations/joints`" in said
+    )
+
+
+def test_a_minari_dataset_of_three_stacked_frames_is_refused(tmp_path):
+    folder = write_minari(tmp_path / "arm-v0", True)
+    edit_metadata(folder, env_spec='{"name": "FrameStackObservation"}')
+
+    with pytest.raises(UserError, match="stacks of three grey frames"):
+        read_episodes(folder, None)
+
+
+def test_a_copy_that_nothing_has_learnt_from_is_made_again(data):
+    taken(data)
+    np.savez(data / "08.npz", **robot.episode(8))
+
+    assert len(taken(data).split.draws) == 9
+    assert not taken(data, holdout=0.0).count(WITHHELD)
 
 
 @pytest.mark.parametrize("continuous", [True, False])

@@ -5,7 +5,8 @@ import numpy as np
 
 from tests.small_agents import small
 from wmaudit.runs.checkpoints import save_checkpoint
-from wmaudit.runs.folder import claim_run, open_run
+from wmaudit.runs.claims import claim_run
+from wmaudit.runs.folder import open_run
 from wmaudit.runs.progress import Progress
 from wmaudit.training.agents.registry import build_agent
 from wmaudit.training.linear_prior import Moments

@@ -31,6 +31,11 @@ def test_a_run_without_the_prior_dreams_and_says_what_it_cannot_show(home):
     assert list(record["errors"]["lpips"]["detectors"]) == ["entropy"]
     assert (out / "dream.gif").is_file() and (out / "figures/filmstrips.png").is_file()
 
+    lesser = dream(home, "--games=1", "--steps=31", "--spacing=8", "--horizon=1")
+
+    assert "dream-games=1-steps=31-spacing=8-horizon=1/report.html" in lesser.stdout
+    assert json.loads((out / "dream.json").read_text()) == record
+
 
 @pytest.mark.parametrize(
     ("flag", "message"),

@@ -34,7 +34,8 @@ def mia(folder, *flags, python=()):
     return subprocess.run(
         [sys.executable, *python, "-m", "experiments.mia", *flags],
         cwd=folder,
-        env={**os.environ, "PYTHONPATH": str(ROOT)},
+        env={k: v for k, v in os.environ.items() if "PREALLOCATE" not in k}
+        | {"PYTHONPATH": str(ROOT)},
         capture_output=True,
         text=True,
         check=False,
@@ -67,10 +68,16 @@ def test_the_newest_run_is_audited_with_references(tmp_path):
         for block, member in enumerate("1010")
         for start in (0, 39, 78)
     ]
-    assert (
-        "Not used as a reference: runs/brief has trained for 128" in stored["notes"][0]
-    )
+    assert "Not used as a reference: runs/brief has trained for 128" in done.stdout
+    assert stored["notes"] == ["Not used as a reference: 1, listed in evidence.html."]
     assert stored["coverage"] == 1 and stored["groups"] is None
+
+    lesser = mia(tmp_path, "--attack=loss", "--batch_size=3")
+    refused = mia(tmp_path, "--attack=loss", "--out=runs/newest/audit")
+
+    assert lesser.stdout.endswith("newest/audit-loss/report.html\n"), lesser.stderr
+    assert refused.returncode == 1 and "holds a fuller result" in refused.stderr
+    assert json.loads((report.parent / "audit.json").read_text()) == stored
 
 
 def test_the_command_and_the_python_call_agree_and_a_failure_keeps_the_audit(tmp_path):
@@ -153,4 +160,43 @@ def test_an_audit_against_a_shadow_run_has_a_folder_of_its_own(tmp_path):
 
     done = mia(tmp_path, "--run=run", "--non_members=other")
 
-    assert done.stderr.startswith("run/audit-shadow has a scores.csv")
+    assert done.stderr.startswith("run/audit-shadow/scores.csv would be lost")
+
+
+def test_what_may_be_passed_on_holds_no_frame_and_no_name(tmp_path):
+    inside = toys.save_episodes(tmp_path / "in" / "secret_site", 10, seed=0).parent
+    outside = toys.save_episodes(tmp_path / "out", 10, seed=1)
+    first = dict(np.load(inside / "secret_site" / "00.npz"))
+    np.savez(inside / "secret_copy.npz", **first)
+    np.savez(outside / "secret_short.npz", **{k: v[:9] for k, v in first.items()})
+    model, sizes = PlantedModel(5), set()
+    model.notes = ["Trained for a day.", "It saw secret_copy twice."]
+    encode = model.encode
+    model.encode = lambda frames, *rest: sizes.add(len(frames)) or encode(frames, *rest)
+
+    attacks = ["reconstruction"]
+    result = audit_model(
+        model, inside, outside, tmp_path / "a", attacks=attacks, batch_size=2
+    )
+
+    report, record, evidence = (
+        (tmp_path / "a" / name).read_text()
+        for name in ("report.html", "audit.json", "evidence.html")
+    )
+    assert "secret" not in report + record and ".npz" not in report + record
+    assert "Trained for a day." in report and "Trained for a day." in record
+    assert {p.stem for p in (tmp_path / "a/figures").iterdir()} == {"roc", "histograms"}
+    assert (report.count("<img"), evidence.count("<img")) == (2, 2)
+    for text in (evidence, " ".join(result.notes)):
+        assert "secret_short.npz" in text and "It saw secret_copy twice" in text
+    assert sizes == {2}
+
+
+def test_jax_leaves_the_gpu_to_a_users_model(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import os\nraise SystemExit(os.environ['XLA_PYTHON_CLIENT_PREALLOCATE'])"
+    )
+
+    done = mia(tmp_path, "--model=mine:make", *EPISODES)
+
+    assert done.stderr == "false\n"

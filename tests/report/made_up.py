@@ -5,6 +5,7 @@ import dataclasses
 import numpy as np
 
 from wmaudit.audit import result as r
+from wmaudit.audit.notes import Listing
 
 # Markup in HTML, rich, Matplotlib, LaTeX and a terminal, and a byte that is not UTF-8.
 AWKWARD = "<script>document.title='x'</script>[/bold]$\\frac$ 50%_&\x1b[2J 日本\udcff"
@@ -87,7 +88,7 @@ def audit(name="runs/krull", **changes):
         why_no_groups=None,
         summary="The model tells its training data from other data.",
         caveats=("It does not show that frames can be extracted.",),
-        notes=(f"{name} is too short.",),
+        remarks=("A plain note.", Listing("Too short", (name,))),
         attacks=attacks,
         skipped={"latent": "The model has no latent_loss."},
         windows=(member, outsider),

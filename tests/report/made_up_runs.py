@@ -3,8 +3,9 @@
 import json
 
 from wmaudit.config.presets import make_config, run_name
+from wmaudit.runs.claims import claim_run
 from wmaudit.runs.evaluation import save_evaluation
-from wmaudit.runs.folder import claim_run, open_run
+from wmaudit.runs.folder import open_run
 from wmaudit.runs.metrics import metrics_path
 from wmaudit.runs.progress import Progress, write_progress
 

@@ -8,11 +8,17 @@ from PIL import Image
 
 from tests.report.made_up import AWKWARD, audit, bare_audit
 from wmaudit.audit.result import Verdict
-from wmaudit.report import audit_figures
-from wmaudit.report.audit_page import write_report
+from wmaudit.report import audit_figures, audit_filmstrips
+from wmaudit.report.audit_page import write_pages
 from wmaudit.report.audit_tables import HEADLINES
 
-FIGURES = ["filmstrips", "histograms", "matches", "most_exposed", "roc"]
+FIGURES = ["histograms", "roc"]
+FILMSTRIPS = ["filmstrips", "matches", "most_exposed"]
+
+
+def write_report(result, folder):
+    write_pages(result, folder)
+    return folder / "report.html"
 
 
 @pytest.fixture(scope="module")
@@ -25,21 +31,31 @@ def test_the_page_stands_alone_in_a_browser(page, browse):
     shown = browse(page)
 
     assert shown["sections"] == [
-        *("verdict", "groups", "attacks", "paper", "curves", "filmstrips", "exposed"),
-        *("matches", "controls", "calibrated", "breakdown", "ages"),
+        *("verdict", "groups", "attacks", "paper", "curves"),
+        *("controls", "calibrated", "breakdown", "ages"),
     ]
     assert shown["images"] == {f"figure-{name}": 1500 for name in FIGURES}
     assert (shown["scripts"], shown["overflow"]) == (0, 0)
     for expected in [
         "Leak found",
         "It does not show that frames can be extracted.",
-        "This page contains training frames",
+        "Members recited almost exactly: 1, listed in evidence.html.",
         "Reconstruction\t0.812 (0.701 to 0.903)\t-1.25\t12.5%\t47.5%\t0.0003",
         "up to 13.9% and 28.3%",
         "Latent did not run: The model has no latent_loss.",
         "<script>document.title='x'</script>",
     ]:
         assert expected in shown["text"]
+
+
+def test_the_evidence_has_the_frames_and_the_names(page, browse):
+    shown = browse(page.with_name("evidence.html"))
+
+    assert shown["sections"] == ["recited", "filmstrips", "exposed", "matches"]
+    assert shown["images"] == {f"figure-{name}": 1500 for name in FILMSTRIPS}
+    assert (shown["scripts"], shown["overflow"]) == (0, 0)
+    assert "shows training data" in shown["text"]
+    assert shown["text"].count("<script>document.title='x'</script>") == 3
 
 
 def test_the_page_refers_to_no_other_file(page):
@@ -49,10 +65,12 @@ def test_the_page_refers_to_no_other_file(page):
 
 
 def test_each_figure_is_also_a_png_and_a_pdf(page):
-    for name in FIGURES:
-        with Image.open(page.parent / "figures" / f"{name}.png") as image:
-            assert np.asarray(image).std() > 10
-        assert (page.parent / "figures" / f"{name}.pdf").read_bytes()[:5] == b"%PDF-"
+    for folder, names in {"figures": FIGURES, "evidence": FILMSTRIPS}.items():
+        assert len(list((page.parent / folder).iterdir())) == 2 * len(names)
+        for name in names:
+            with Image.open(page.parent / folder / f"{name}.png") as image:
+                assert np.asarray(image).std() > 10
+            assert (page.parent / folder / f"{name}.pdf").read_bytes()[:5] == b"%PDF-"
 
 
 @pytest.mark.parametrize("verdict", Verdict)
@@ -61,7 +79,7 @@ def test_a_result_with_no_figures_still_gives_its_verdict(tmp_path, verdict):
 
     assert f"<h2>{HEADLINES[verdict]}</h2>" in html
     assert "n/a" in html
-    assert not re.search(r"\b(None|nan)\b|<img|contains training frames", html)
+    assert not re.search(r"\b(None|nan)\b|<img", html)
 
 
 def test_roc_curves_pass_through_every_threshold():
@@ -94,7 +112,7 @@ def test_histograms_count_every_unit_however_close_the_scores(spread):
 
 
 def test_a_filmstrip_keeps_each_frame_with_its_step_and_its_lpips():
-    axes = audit_figures.draw(audit())["most_exposed"].axes[0]
+    axes = audit_filmstrips.draw(audit())["most_exposed"].axes[0]
 
     steps = np.array([1, 5, 10, 15, 20, 25, 30, 35, 40, 45])
     truth, imagined = (np.array(image.get_array())[0, :, 0] for image in axes.images)

@@ -72,7 +72,7 @@ def test_coverage_recitals_and_groups_stand_beside_the_verdict():
     text = " ".join(piped(audit()).split())
 
     assert "hold 99.9% of the frames" in text
-    assert "Recited almost exactly: runs/krull from frame 1,280." in text
+    assert "Members recited almost exactly: runs/krull from frame 1,280." in text
     assert "whose data it saw: no_leak_found It does not tell" in text
 
 

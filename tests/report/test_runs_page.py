@@ -4,14 +4,18 @@ import dataclasses
 import numpy as np
 import pytest
 
+from tests import robot
 from tests.report.made_up import audit
 from tests.report.made_up_runs import write_run
 from wmaudit.audit.records import write_records
+from wmaudit.config.presets import make_config
 from wmaudit.errors import UserError
 from wmaudit.report import published, runs_figures
 from wmaudit.report.records import find_runs, read_records
 from wmaudit.report.runs_page import write_report
 from wmaudit.report.variants import group
+from wmaudit.runs.claims import claim_run
+from wmaudit.runs.recordings import take_in
 
 ODD_NAME = "=<script>[1]"
 
@@ -143,7 +147,7 @@ def test_a_lone_damaged_run_is_an_error(runs, tmp_path):
 def test_another_kind_of_report_is_not_replaced(runs, tmp_path):
     (tmp_path / "report.html").write_text("An audit.")
 
-    with pytest.raises(UserError, match="Name another folder"):
+    with pytest.raises(UserError, match="name another folder"):
         write_report(find_runs([str(runs)]), tmp_path)
 
 
@@ -153,8 +157,56 @@ def test_a_table_that_someone_wrote_themselves_is_never_replaced(tmp_path):
     own.parent.mkdir(parents=True)
     own.write_text("mine")
 
-    with pytest.raises(UserError, match=r"benchmark\.tex that is not a report's"):
+    with pytest.raises(UserError, match=r"benchmark\.tex would be lost"):
         write_report([run], tmp_path / "paper")
 
     assert own.read_text() == "mine"
     assert not (tmp_path / "paper" / "report.html").exists()
+
+
+def test_a_table_that_someone_has_edited_is_kept_and_a_stale_figure_is_not(tmp_path):
+    short, full = (
+        write_run(tmp_path, "pong", 1, steps=9),
+        write_run(tmp_path, "pong", 1, seed=1),
+    )
+    out = tmp_path / "paper"
+    write_report([short], out)
+    write_report([full], out)
+    assert {path.name[:11] for path in (out / "figures").iterdir()} == {"full_100000"}
+    (out / "tables" / "benchmark.tex").write_text("edited")
+
+    with pytest.raises(UserError, match=r"benchmark\.tex would be lost"):
+        write_report([full], out)
+
+
+def test_a_run_that_never_took_a_step_is_not_counted(tmp_path):
+    write_run(tmp_path, "pong", 1.0)
+    with claim_run(tmp_path / "idle", make_config({"game": "krull"}), 18):
+        tables = write_report(find_runs([str(tmp_path)]), tmp_path / "report")
+
+    assert (len(tables["runs"].rows), len(tables["left_out"].rows)) == (1, 0)
+    assert "Report on 1 run<" in (tmp_path / "report" / "report.html").read_text()
+
+
+def test_a_cut_log_ends_its_curve_and_keeps_its_score(tmp_path):
+    log = write_run(tmp_path, "boxing", 12, lines=lines(10)) / "metrics.jsonl"
+    log.write_text("".join(log.read_text().splitlines(keepends=True)[:5])[:-9])
+
+    (record,), _ = read_records([log.parent])
+
+    assert record.score == 12
+    np.testing.assert_array_equal(
+        record.curves["episode_return"], [10] * 4 + [np.nan] * 16
+    )
+
+
+def test_runs_share_a_variant_only_if_they_share_their_recordings(tmp_path):
+    for name, count, seed in [("a", 3, 0), ("b", 3, 1), ("c", 4, 0)]:
+        data = robot.record(tmp_path / name / "train", count)
+        take_in(tmp_path / name / "run", make_config({"data": str(data), "seed": seed}))
+
+    variants, repeats = group(read_records(sorted(tmp_path.glob("*/run")))[0])
+
+    sets = {"".join(r.path.parent.name for r in each.records) for each in variants}
+    assert (sets, repeats) == ({"ab", "c"}, {})
+    assert len({variant.name for variant in variants}) == 2

@@ -1,17 +1,25 @@
+import contextlib
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
 from wmaudit.config.presets import make_config
 from wmaudit.errors import UserError
-from wmaudit.runs.folder import Run, claim_run, from_newest, newest_run, open_run
+from wmaudit.runs.claims import claim_run
+from wmaudit.runs.folder import Run, from_newest, newest_run, open_run
+from wmaudit.runs.metrics_writer import MetricsWriter
 from wmaudit.runs.progress import Progress, write_progress
 
 
 def claim(path, **settings):
     with claim_run(path, make_config({"game": "krull", **settings}), 18) as run:
         return run
+
+
+def save(path, step=1):
+    write_progress(path / "checkpoints" / f"{step:09d}", Progress(step=step))
 
 
 def test_every_setting_comes_back_from_the_folder(tmp_path):
@@ -50,6 +58,7 @@ def test_a_run_of_something_else_gives_the_flag_that_resumes_it(
     tmp_path, source, other
 ):
     claim(tmp_path, **{"game": ""} | source)
+    save(tmp_path)
     ((name, value),) = source.items()
     with pytest.raises(UserError, match=f"was trained with --{name}={value}\\.\n"):
         claim(tmp_path, **{"game": ""} | other)
@@ -101,16 +110,54 @@ def test_a_run_without_a_checkpoint_is_not_the_newest(tmp_path):
 
 
 def test_a_reader_moves_on_when_training_drops_its_checkpoint(tmp_path):
-    def save(step):
-        write_progress(tmp_path / "checkpoints" / f"{step:09d}", Progress(step=step))
-
     claim(tmp_path)
-    save(1)
+    save(tmp_path, 1)
     run = open_run(tmp_path)
-    save(2)
+    save(tmp_path, 2)
     assert from_newest(run, Run.progress).step == 1
     shutil.rmtree(run.checkpoint)
     assert from_newest(run, Run.progress).step == 2
     (tmp_path / "checkpoints" / "000000002" / "progress.json").write_text("{")
     with pytest.raises(UserError, match="damaged"):
         from_newest(run, Run.progress)
+
+
+def test_a_run_that_saved_nothing_gives_way_to_other_settings(tmp_path):
+    claim(tmp_path, **{"model.width": 7})
+    (tmp_path / "metrics.jsonl").write_text('{"step": 1}\n')
+
+    assert claim(tmp_path, agent="storm").config.agent == "storm"
+    assert not (tmp_path / "metrics.jsonl").exists()
+    assert open_run(tmp_path).chosen == set()
+
+
+def test_a_refused_run_leaves_no_folder(tmp_path):
+    with (
+        pytest.raises(UserError, match="refused"),
+        claim_run(tmp_path / "run", make_config({"game": "krull"}), 18) as run,
+    ):
+        MetricsWriter(run.path, []).close()
+        raise UserError("refused")
+
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["checkpoints", "replay", "tensorboard"])
+def test_training_follows_no_link_out_of_the_run(tmp_path, name):
+    claim(tmp_path / "run")
+    (tmp_path / "run" / name).symlink_to(tmp_path)
+
+    with pytest.raises(UserError, match=f"{name} is a link"):
+        claim(tmp_path / "run")
+
+
+@pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
+def test_a_log_that_is_linked_elsewhere_is_not_written_through(tmp_path, link):
+    claim(tmp_path / "run")
+    (tmp_path / "mine").write_text("precious")
+    link(tmp_path / "run" / "metrics.jsonl", tmp_path / "mine")
+
+    with contextlib.closing(MetricsWriter(tmp_path / "run", [])) as log:
+        log.write({"step": 1})
+
+    assert (tmp_path / "mine").read_text() == "precious"

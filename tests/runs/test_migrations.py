@@ -17,7 +17,9 @@ from wmaudit.audit.units import Units
 from wmaudit.config import run as settings
 from wmaudit.config.presets import make_config
 from wmaudit.errors import UserError
-from wmaudit.runs.folder import claim_run, open_run, stored_defaults
+from wmaudit.runs.claims import claim_run, stored_defaults
+from wmaudit.runs.folder import open_run
+from wmaudit.runs.progress import Progress, write_progress
 from wmaudit.runs.recordings import WITHHELD, load_recordings
 
 HERE = Path(__file__).parent
@@ -85,6 +87,7 @@ def test_a_default_that_has_changed_stays_and_a_flag_left_out_is_refused(
             return run.config
 
     first = claim(lp=False)
+    write_progress(tmp_path / "checkpoints" / "000000001", Progress(step=1))
     monkeypatch.setitem(settings.PRESETS, "smoke", {"holdout": 0.2, "steps": 5})
 
     assert claim(lp=False) == first

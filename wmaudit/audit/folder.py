@@ -1,20 +1,28 @@
 """Which files an audit has, and where in a run they go."""
 
-from wmaudit.results import Layout, with_suffixes
+from collections.abc import Collection
+from typing import Any
 
-_FIGURES = ("roc", "histograms", "filmstrips", "most_exposed", "matches")
+from wmaudit.audit.result import ATTACKS
+from wmaudit.ownership import Layout, with_suffixes
+from wmaudit.results import Extent
+
+_FILMSTRIPS = ("filmstrips", "most_exposed", "matches")
 AUDIT = Layout(
-    "an audit",
+    "mia",
     [
-        "scores.csv",
-        "report.html",
-        "audit.json",
-        *with_suffixes("figures", _FIGURES, "png", "pdf"),
+        # These may be passed on.
+        *("report.html", "audit.json"),
+        *with_suffixes("figures", ("roc", "histograms"), "png", "pdf"),
+        # These show frames, or name files.
+        *("evidence.html", "scores.csv"),
+        *with_suffixes("evidence", _FILMSTRIPS, "png", "pdf"),
     ],
     markers={
         "audit.json": b'"non_member_units"',
         "report.html": b"<code>audit.json</code> has these numbers",
     },
+    former=with_suffixes("figures", _FILMSTRIPS, "png", "pdf"),
 )
 
 # Where in a run each kind of audit goes, so that none replaces another kind.
@@ -25,3 +33,25 @@ IN_A_RUN = {
     ("paper", False): "audit-paper",
     ("paper", True): "audit-paper-shadow",
 }
+
+
+def lesser_names(folder: str, attacks: Collection[str], references: bool) -> list[str]:
+    """`folder`, and then where an audit goes if that holds a fuller one."""
+    names = [folder]
+    if set(attacks) != set(ATTACKS):
+        names.append("-".join([folder, *attacks]))
+    if not references:
+        names.append(f"{names[-1]}-noreferences")
+    return names
+
+
+def extent(subject: str, attacks: Collection[str], references: bool) -> Extent:
+    def lacks(stored: dict[str, Any]) -> str:
+        if stored["subject"] != subject:
+            return ""
+        more = [f"the {a} attack" for a in stored["attacks_run"] if a not in attacks]
+        if "reference" in stored["calibrations"] and not references:
+            more.append("references")
+        return ", ".join(more)
+
+    return Extent("audit.json", lacks)

@@ -14,6 +14,7 @@ from wmaudit.audit import (
     calibration,
     divergence,
     exhibits,
+    notes,
     paper,
     scoring,
     sharing,
@@ -40,7 +41,7 @@ from wmaudit.audit.result import (
     WindowInfo,
 )
 from wmaudit.audit.samples import Sample
-from wmaudit.audit.sizes import Sizes, default_sizes
+from wmaudit.audit.sizes import MOST_IN_A_BATCH, Sizes, default_sizes
 from wmaudit.audit.units import Units
 from wmaudit.errors import UserError
 from wmaudit.models.interface import WorldModel
@@ -64,6 +65,7 @@ class Options:
         default_factory=dict
     )
     sizes: Sizes | None = None  # By default, those that suit the device and the frames.
+    batch_size: int | None = None  # Windows in one call of the model, in their place.
     progress: Progress = silent
     mesh: Mesh | None = None  # Devices to share the windows among.
 
@@ -73,6 +75,10 @@ class Options:
                 f"Cannot run the attacks {self.attacks!r}. "
                 f"Give a list of one or more of {', '.join(ATTACKS)}."
             )
+        if self.batch_size is not None and not 1 <= self.batch_size <= MOST_IN_A_BATCH:
+            raise UserError(
+                f"The batch size is {self.batch_size}. Use 1 to {MOST_IN_A_BATCH}."
+            )
         if self.seed < 0:
             raise UserError(f"The seed is {self.seed}. Use 0 or more.")
 
@@ -80,10 +86,10 @@ class Options:
 def audit(
     model: WorldModel, sample: Sample, subject: str, options: Options
 ) -> AuditResult:
-    model = CheckedModel(model)
+    model = checked = CheckedModel(model)
     seed, windows = options.seed, sample.windows
     infos = tuple(window.info for window in windows)
-    sizes = options.sizes or default_sizes(sample.frame_shape)
+    sizes = options.sizes or default_sizes(sample.frame_shape, options.batch_size)
     chosen, skipped = scoring.plan(model, options.attacks)
 
     score = functools.partial(
@@ -146,7 +152,10 @@ def audit(
         why_no_groups=None if findings.groups else sample.why_no_groups,
         summary=verdict.summary(judged, sample.unit, headlines),
         caveats=verdict.caveats(judged, sample.protocol, checks.duplicates),
-        notes=(*sample.notes, *getattr(model, "notes", ())),
+        remarks=(
+            *sample.notes,
+            *notes.from_model(checked.notes, (c.place.source for c in sample.bank)),
+        ),
         attacks=headlines,
         skipped=skipped,
         windows=infos,

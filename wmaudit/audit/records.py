@@ -21,7 +21,7 @@ def write_records(result: AuditResult, folder: Path) -> None:
 
 
 def as_json(result: AuditResult) -> dict[str, Any]:
-    """Holds no time and no frame: the same seed gives the same file."""
+    """May be passed on. It holds no time either: the same seed gives the same file."""
     plain = dataclasses.asdict
     absent = {attack: plain(Figures()) for attack in ATTACKS}
     return {
@@ -30,14 +30,14 @@ def as_json(result: AuditResult) -> dict[str, Any]:
         "p_value": result.p_value,
         "tests": result.tests._asdict(),
         "doubts": [doubt.value for doubt in result.doubts],
-        "recited": [plain(window.place) for window in result.recited],
+        "recited": [{"unit": w.unit, "start": w.place.start} for w in result.recited],
         "coverage": result.coverage,
         "prediction": result.prediction and plain(result.prediction),
         "groups": result.groups and plain(result.groups),
         "why_no_groups": result.why_no_groups,
         "summary": result.summary,
         "caveats": result.caveats,
-        "notes": result.notes,
+        "notes": result.shared_notes,
         "subject": result.subject,
         "protocol": result.protocol,
         "seed": result.seed,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from wmaudit.audit.notes import Listing
 from wmaudit.config.presets import differences, spell
 from wmaudit.errors import UserError
 from wmaudit.runs.folder import Run, from_newest, open_run
@@ -20,8 +21,8 @@ def check_shadow(run: Run, shadow: Run) -> None:
 
 def choose(
     run: Run, shadow: Run | None, paths: Sequence[Path]
-) -> tuple[list[Run], list[str]]:
-    """The runs among `paths` that are comparable, and a note on each of the others."""
+) -> tuple[list[Run], list[Listing]]:
+    """The runs among `paths` that are comparable, and a note on any others."""
     _refuse_recordings(run, "--references")
     audited = [each for each in (run, shadow) if each]
     involved = {each.path.resolve() for each in audited}
@@ -40,14 +41,14 @@ def choose(
     for other in others:
         found = [*(_other_play(each, other) for each in audited), _unlike(run, other)]
         if fault := next(filter(None, found), ""):
-            faults.append(f"{other.path} {fault}.")
+            faults.append(f"{other.path} {fault}")
         else:
             chosen.append(other)
     if not chosen:
         raise UserError(
-            f"{faults[0]}\nGive --references runs like {run.path} with another seed."
+            f"{faults[0]}.\nGive --references runs like {run.path} with another seed."
         )
-    return chosen, [f"Not used as a reference: {fault}" for fault in faults]
+    return chosen, [Listing("Not used as a reference", tuple(faults))] if faults else []
 
 
 def _refuse_recordings(run: Run, flag: str) -> None:

@@ -6,10 +6,13 @@ Axes: `W` windows, `U` units, `H` imagined steps.
 
 import dataclasses
 import enum
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from wmaudit.audit.notes import Listing
 
 CONTEXT = 5  # Real frames that a model sees before it imagines.
 HORIZONS = (15, 30, 45)  # Prefixes of one rollout.
@@ -245,7 +248,7 @@ class AuditResult:
     why_no_groups: str | None
     summary: str  # The verdict in a plain sentence or two.
     caveats: tuple[str, ...]  # What it does and does not show.
-    notes: tuple[str, ...]  # About the data and from the model; may hold users' text.
+    remarks: tuple[str | Listing, ...]  # About the data, and from the model.
 
     attacks: dict[str, Score]  # The table: the headline score of each attack that ran.
     skipped: dict[str, str]  # Why each of the other ATTACKS did not.
@@ -263,3 +266,15 @@ class AuditResult:
     examples: tuple[Filmstrip, ...] = ()  # The median member, the median non-member.
     most_exposed: tuple[Filmstrip, ...] = ()  # Members, the most exposed first.
     matches: tuple[Match, ...] = ()  # Each policy's closest member and non-member.
+
+    folder: Path | None = None  # Where its files were written, by this host.
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The remarks as sentences, which may name files."""
+        return tuple(r if isinstance(r, str) else r.named() for r in self.remarks)
+
+    @property
+    def shared_notes(self) -> tuple[str, ...]:
+        """The same, fit to be passed on."""
+        return tuple(r if isinstance(r, str) else r.counted() for r in self.remarks)

@@ -2,9 +2,11 @@
 
 import collections
 import dataclasses
+from collections.abc import Iterable
 
 import numpy as np
 
+from wmaudit.audit.notes import Listing
 from wmaudit.audit.windows import WINDOW, Clip, Window
 from wmaudit.data.episodes import MIN_SIDE
 from wmaudit.errors import UserError
@@ -21,7 +23,7 @@ class Sample:
     bank: list[Clip]
     searchable: list[Clip] | None = None  # If divergence may search only part of it.
     frames: int  # In all the data that the verdict speaks for.
-    notes: tuple[str, ...] = ()
+    notes: tuple[str | Listing, ...] = ()
     why_no_groups: str = "An agent's own play has no groups."
 
     def __post_init__(self) -> None:
@@ -35,6 +37,9 @@ class Sample:
                 f"LPIPS needs frames of {MIN_SIDE} pixels or more, and these have "
                 f"{min(self.frame_shape[:2])}. Train with larger frames."
             )
+
+    def noting(self, more: Iterable[str | Listing]) -> "Sample":
+        return dataclasses.replace(self, notes=(*self.notes, *more))
 
     @property
     def frame_shape(self) -> tuple[int, ...]:

@@ -6,6 +6,7 @@ import math
 from wmaudit.audit import lpips
 from wmaudit.nets.compute import on_cpu
 
+MOST_IN_A_BATCH = 1024
 _ATARI = (64, 64, 3)
 
 
@@ -21,17 +22,22 @@ class Sizes:
     rank: int = 256  # Of the projection that bounds distances from below.
 
 
-def default_sizes(frame_shape: tuple[int, ...]) -> Sizes:
-    """Larger frames get smaller sizes, so that they need no more memory than Atari's."""
+def default_sizes(frame_shape: tuple[int, ...], batch: int | None = None) -> Sizes:
+    """Larger frames get smaller sizes, so that they need no more memory than Atari's.
+
+    A smaller `batch` than the default also holds fewer rollouts at once.
+    """
     sizes = Sizes()
     if not on_cpu():
         sizes = Sizes(batch=32, group=768, tile=212, tiles=16, rivals=16)
     pixels = max(1, math.prod(frame_shape) / math.prod(_ATARI))
     features = max(1, lpips.dimensions(frame_shape) / lpips.dimensions(_ATARI))
+    usual = max(1, int(sizes.batch / pixels))
+    batch = batch or usual
     return dataclasses.replace(
         sizes,
-        batch=max(1, int(sizes.batch / pixels)),
-        group=max(3, int(sizes.group / features)),
+        batch=batch,
+        group=max(3, int(sizes.group / features * min(1, batch / usual))),
         tiles=max(1, int(sizes.tiles / max(pixels, features))),
         rivals=max(1, int(sizes.rivals / features)),
         rank=max(16, int(sizes.rank / features)),

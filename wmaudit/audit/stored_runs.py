@@ -1,6 +1,7 @@
 """The sample for auditing a run folder."""
 
 from wmaudit.audit import references
+from wmaudit.audit.notes import about_contents
 from wmaudit.audit.protocols import blocks, paper, recorded
 from wmaudit.audit.samples import Sample
 from wmaudit.data.random_play import random_play
@@ -38,7 +39,8 @@ def sample(run: Run, protocol: str, shadow: Run | None, seed: int) -> Sample:
             )
         run.saved()
         found = load_recordings(run)
-        return recorded.sample(recorded.stored_episodes(found), found.split, seed)
+        drawn = recorded.sample(recorded.stored_episodes(found), found.split, seed)
+        return drawn.noting(about_contents(found.contents))
     play = load_play(run)
     if protocol == "paper":
         # Random play has a stream of seeds to itself, apart from every run's.

@@ -9,7 +9,8 @@ from wmaudit.config.run import RunConfig
 from wmaudit.data.random_play import random_play
 from wmaudit.runs import play
 from wmaudit.runs.checkpoints import save_checkpoint
-from wmaudit.runs.folder import Run, claim_run, open_run
+from wmaudit.runs.claims import claim_run
+from wmaudit.runs.folder import Run, open_run
 from wmaudit.runs.progress import Progress
 from wmaudit.training.agent import Agent
 from wmaudit.training.programs import initial_state

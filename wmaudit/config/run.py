@@ -9,10 +9,16 @@ from wmaudit.errors import UserError
 
 # These say how long a run goes on, or where its recordings came from, and not what it
 # computes, so a resumed run may differ.
-ADJUSTABLE = ("steps", "data", "save_every_seconds", "evaluation_episodes")
+ADJUSTABLE = (
+    *("steps", "data", "check_actions"),
+    *("save_every_seconds", "evaluation_episodes"),
+)
 
 MOST_STEPS = 2_000_000
 GROUPINGS = ("folder", "none")
+ACTION_ORDERS = ("auto", "follow", "lead")
+# These say how recordings are read and divided, and leave the program the same.
+OF_RECORDINGS = ("group_by", "actions", "check_actions")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -31,6 +37,15 @@ class RunConfig(Settings):
         "With --data: folder takes each subfolder, and the pieces of one recording, as "
         "a group; none takes episodes singly.",
         choices=GROUPINGS,
+    )
+    actions: str = setting(
+        "auto",
+        "With --data: whether an action followed the frame in its row, or led to it. "
+        "auto is follow, unless a file's padding shows otherwise.",
+        choices=ACTION_ORDERS,
+    )
+    check_actions: bool = setting(
+        True, "With --data: refuse actions that the frames show to be out of step."
     )
     converted: bool = setting(False, "Marks a run that experiments.convert made.")
     preset: str = setting(
@@ -68,10 +83,11 @@ class RunConfig(Settings):
             raise UserError("Canaries need withheld blocks. Give --holdout above 0.")
         if self.canaries and self.data:
             raise UserError("Canaries are stamped on play. Leave them out with --data.")
-        if self.group_by != "folder" and not self.data:
-            raise UserError(
-                "--group_by is for recordings. Leave it out without --data."
-            )
+        for name in OF_RECORDINGS:
+            if not self.data and getattr(self, name) != getattr(RunConfig, name):
+                raise UserError(
+                    f"--{name} is for recordings. Leave it out without --data."
+                )
         if self.env or self.data:
             self.protocol.require_no_emulator()
 

@@ -15,6 +15,7 @@ from wmaudit.convert.chunks import last_tenth
 from wmaudit.convert.pickles import read_checkpoint
 from wmaudit.convert.settings import read_settings
 from wmaudit.convert.weights import convert_weights
+from wmaudit.data.environment import import_module_of
 from wmaudit.data.ledger import BLOCK_STEPS, Ledger
 from wmaudit.data.player import Player, open_game
 from wmaudit.data.seeds import Stream
@@ -23,7 +24,8 @@ from wmaudit.errors import UserError
 from wmaudit.nets.compute import Params
 from wmaudit.runs import play, progress
 from wmaudit.runs.checkpoints import save_checkpoint
-from wmaudit.runs.folder import Run, check_trainable, claim_run, open_run
+from wmaudit.runs.claims import check_trainable, claim_run
+from wmaudit.runs.folder import Run, open_run
 from wmaudit.training.agent import Agent, Seen
 from wmaudit.training.agents.registry import build_agent
 from wmaudit.training.evaluate import act
@@ -46,6 +48,7 @@ def convert(logdir: Path, out: Path, env: str = "", shown: Progress = silent) ->
         )
     except UserError as error:
         raise UserError(f"{logdir / 'replay'} cannot be converted: {error}") from None
+    import_module_of(env)
     game = open_game(config, config.protocol)
     agent = build_agent(config, game.num_actions)
     params = convert_weights(checkpoint, tensors, state_shapes(agent).learner.params)
@@ -66,6 +69,7 @@ def convert(logdir: Path, out: Path, env: str = "", shown: Progress = silent) ->
                 )
                 reached = progress.Progress(step=played, played=played)
                 save_checkpoint(new, {"params": params}, reached)
+            files.restrict(new, files.audience(logdir / "replay", new))
             new.rename(out)
     return open_run(out)
 

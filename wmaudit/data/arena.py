@@ -10,6 +10,7 @@ import loky
 import loky.backend
 
 from wmaudit.config.run import RunConfig
+from wmaudit.data.environment import import_module_of
 from wmaudit.data.game import Frame
 from wmaudit.data.player import GameFactory, Player
 from wmaudit.data.seeds import Stream
@@ -71,14 +72,17 @@ class Arena(NamedTuple):
 
 @contextlib.contextmanager
 def open_arena(config: RunConfig, count: int, games: GameFactory) -> Iterator[Arena]:
-    """For `count` games. How they are shared out has no effect on them."""
+    """For `count` games. How they are shared out has no effect on them.
+
+    Its processes import the environment's module, so open one game here first.
+    """
     context = loky.backend.get_context("loky")
     with contextlib.ExitStack() as stack:
         tables: list[_Table | Connection] = []
         for _ in range(min(loky.cpu_count(), count // _FEWEST_GAMES_A_PROCESS) - 1):
             ours, theirs = context.Pipe()
             worker = context.Process(
-                target=_serve, args=(_Table(config, games), theirs)
+                target=_serve, args=(_Table(config, games), theirs, config.env)
             )
             worker.start()
             theirs.close()
@@ -88,12 +92,14 @@ def open_arena(config: RunConfig, count: int, games: GameFactory) -> Iterator[Ar
         yield Arena([*tables, _Table(config, games)])
 
 
-def _serve(table: _Table, connection: Connection) -> None:
+def _serve(table: _Table, connection: Connection, env: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with contextlib.suppress(EOFError, ConnectionError):  # The arena has closed.
         while True:
             try:
-                table.send(connection.recv())
+                actions = connection.recv()
+                import_module_of(env)
+                table.send(actions)
                 connection.send(table.recv())
             except UserError as error:
                 connection.send(error)

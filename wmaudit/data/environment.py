@@ -1,8 +1,11 @@
 """Any Gymnasium environment with discrete actions and something to look at."""
 
 import contextlib
+import importlib
 import math
-from collections.abc import Callable, Iterator
+import shlex
+import sys
+from collections.abc import Iterator
 from typing import Any
 
 import gymnasium
@@ -11,21 +14,36 @@ from gymnasium import spaces
 
 from wmaudit.config.protocol import ProtocolConfig
 from wmaudit.data import images
+from wmaudit.data.contents import Contents
 from wmaudit.data.game import Frame, Outcome
 from wmaudit.errors import UserError
 
 _SMALLEST_SIDE = 8  # Anything smaller is taken for a table of numbers.
+_SURVEY_STEPS = 200  # Of random play, for a picture to appear.
+
+
+def import_module_of(name: str) -> None:
+    """Runs the module in `MODULE:ID`. Call it only with a name that the user typed."""
+    if module := name.rpartition(":")[0]:
+        with _their_code(name, "make"):
+            importlib.import_module(module)
 
 
 class Environment:
     """A `Game` whose whole state is a reset's seed and the actions since.
 
-    An ID of the form `module:ID` imports that module, and so runs it.
+    The module in `MODULE:ID` must have been imported, since the name may come from
+    someone else's run.
     """
 
     def __init__(self, name: str, protocol: ProtocolConfig) -> None:
         self._name, self._protocol = name, protocol
-        with self._their_code("make"):
+        if (module := name.rpartition(":")[0]) and module not in sys.modules:
+            raise UserError(
+                f"This run plays {name!r}, which runs the code of the module {module!r}.\n"
+                f"If you trust that, give --env={shlex.quote(name)}, or import it first."
+            )
+        with _their_code(name, "make"):
             self._env = gymnasium.make(name)
         actions = self._env.action_space
         if not isinstance(actions, spaces.Discrete):
@@ -34,9 +52,39 @@ class Environment:
                 "\nWrap it to have those, or record episodes and train on them with --data."
             )
         self.num_actions, self._lowest = int(actions.n), int(actions.start)
-        observed = _image_in(self._env.observation_space)
-        self._wrappers = str(self._env) if observed else ""
-        self._look = observed or self._rendering()
+        space = self._env.observation_space
+        self._parts: dict[Any, spaces.Space] = (
+            dict(space.spaces) if isinstance(space, spaces.Dict) else {None: space}
+        )
+        self._cameras = [key for key, part in self._parts.items() if _is_image(part)]
+        self._renders = len(self._cameras) != 1
+        self._wrappers = "" if self._renders else str(self._env)
+        if self._renders:
+            self._make_rendering()
+
+    def survey(self) -> Contents:
+        """Plays a little, to tell what a model would see. Refuses a blank render."""
+        rng = np.random.default_rng(0)
+        frames = [self.reset(rng)]
+        while (blank := images.are_blank(np.stack([frames[0], frames[-1]]))) and (
+            len(frames) < _SURVEY_STEPS
+        ):
+            outcome = self.step(int(rng.integers(self.num_actions)))
+            frames.append(outcome.frame)
+            if outcome.over or outcome.cut_off:
+                self.reset(rng)
+        if blank and self._renders:
+            raise UserError(
+                f"{self._name} renders only blank frames, over {_SURVEY_STEPS} steps.\n"
+                "Make its rgb_array render work on this machine: it may need a display, "
+                "or another SDL_VIDEODRIVER."
+            )
+        names = {
+            key: "observation" if key is None else f"observation[{key!r}]"
+            for key in self._parts
+        }
+        seen = "render()" if self._renders else names.pop(self._cameras[0])
+        return Contents(frames=(seen,), left_out=tuple(names.values()), blank=blank)
 
     def reset(self, rng: np.random.Generator) -> Frame:
         self._seed = int(rng.integers(2**31))
@@ -78,66 +126,65 @@ class Environment:
 
     def _restart(self) -> None:
         self._taken: list[int] = []
-        with self._their_code("reset"):
+        with _their_code(self._name, "reset"):
             self._observation, _ = self._env.reset(seed=self._seed)
 
     def _act(self, action: int) -> tuple[float, bool, bool]:
         self._taken.append(action)
-        with self._their_code("step"):
+        with _their_code(self._name, "step"):
             result = self._env.step(self._lowest + action)
             self._observation, reward, terminated, truncated, _ = result
             return np.asarray(reward, float).item(), bool(terminated), bool(truncated)
 
     def _observe(self) -> Frame:
-        with self._their_code("get an image from"), images.naming(self._name):
-            image = np.asarray(self._look(self._observation))[None]
-            images.check_unstacked(self._wrappers, image)
-            frame = images.to_rgb(images.channels_last(image))[0]
+        with _their_code(self._name, "get an image from"), images.naming(self._name):
+            image = np.asarray(self._image())[None]
+            frame = images.as_frames(image, 1, self._wrappers)[0]
             self._frame = images.squared(frame, self._protocol.frame_size)
         return self._frame
 
-    def _rendering(self) -> Callable[[Any], Any]:
+    def _image(self) -> Any:
+        if self._renders:
+            return self._env.render()
+        (key,) = self._cameras
+        return self._observation if key is None else self._observation[key]
+
+    def _make_rendering(self) -> None:
         if "rgb_array" not in self._env.metadata.get("render_modes", ()):
             raise UserError(
                 f"{self._name} observes {_brief(self._env.observation_space)}, which is "
                 "not one image, and it has no rgb_array render mode.\n"
                 "Give it one of the two; an image is uint8, or floats in [0, 1]."
             )
-        with self._their_code("make"):
+        with _their_code(self._name, "make"):
             self._env.close()
-            self._env = env = gymnasium.make(self._name, render_mode="rgb_array")
-        return lambda observation: env.render()
-
-    @contextlib.contextmanager
-    def _their_code(self, verb: str) -> Iterator[None]:
-        try:
-            yield
-        except UserError:
-            raise
-        except Exception as error:
-            cause = str(error).partition("\n")[0][:200]
-            raise UserError(
-                f"Cannot {verb} {self._name}: {type(error).__name__}: {cause}\n"
-                "Put that right, then run the command again. "
-                "Name an environment of your own as --env=MODULE:ID."
-            ) from error
+            self._env = gymnasium.make(self._name, render_mode="rgb_array")
 
 
-def _image_in(space: spaces.Space) -> Callable[[Any], Any] | None:
-    """What takes the image out of an observation, if that holds exactly one."""
-    if isinstance(space, spaces.Dict):
-        keys = [key for key, part in space.items() if _is_image(part)]
-        return (lambda observation: observation[keys[0]]) if len(keys) == 1 else None
-    return (lambda observation: observation) if _is_image(space) else None
+@contextlib.contextmanager
+def _their_code(name: str, verb: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise UserError(
+            f"Cannot {verb} {name}: {type(error).__name__}: {cause}\n"
+            "Put that right, then run the command again. "
+            "Name an environment of your own as --env=MODULE:ID."
+        ) from error
 
 
 def _is_image(space: spaces.Space) -> bool:
-    if not isinstance(space, spaces.Box) or len(space.shape) not in (2, 3):
+    """Whether it declares values that are sure to be read as frames."""
+    if not isinstance(space, spaces.Box) or space.low.min(initial=0) < 0:
         return False
-    _, *sides, channels = images.channels_last(space.low[None]).shape
-    white = 1 if space.low.dtype.kind in "fb" else 255
-    in_range = space.low.min() >= 0 and space.high.max() == white
-    return bool(in_range) and channels in (1, 3) and min(sides) >= _SMALLEST_SIDE
+    try:
+        brightest = images.as_frames(space.high[None], _SMALLEST_SIDE)
+    except images.FrameError:
+        return False
+    return bool(brightest.max() == 255)
 
 
 def _brief(space: spaces.Space) -> str:

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from wmaudit.data.contents import Contents
+
 MIN_SIDE = 32  # LPIPS has no features left below this.
 
 
@@ -17,3 +19,4 @@ class Episode:
     frames: NDArray[np.uint8]  # [T, height, width, 3]
     actions: NDArray  # int32 [T-1], or float32 [T-1, D] if continuous.
     rewards: NDArray[np.float32] | None  # [T-1]
+    contents: Contents = Contents()  # noqa: RUF009

@@ -1,4 +1,4 @@
-"""Turns the images that people have into the frames that models take."""
+"""Decides what a frame is, for environments, episode files and Minari alike."""
 
 import contextlib
 from collections.abc import Iterator
@@ -25,16 +25,59 @@ def naming(source: object) -> Iterator[None]:
         raise UserError(f"{source} has {error}") from None
 
 
-def check_unstacked(wrappers: str, images: NDArray) -> None:
-    """Three stacked grey frames have a colour image's shape. Only `wrappers` can tell."""
-    if "FrameStack" in wrappers and channels_last(images).shape[-1] == 3:
+def is_image(shape: tuple[int, ...], smallest: int) -> bool:
+    """Whether one array of this shape is a picture: grey, RGB or of four channels."""
+    found = _channels_last(np.broadcast_to(0, (1, *shape))).shape
+    return len(found) == 4 and found[3] in (1, 3, 4) and min(found[1:3]) >= smallest
+
+
+def as_frames(images: NDArray, smallest: int, wrappers: str = "") -> NDArray[np.uint8]:
+    """A copy of `[T, ...]` images, as RGB with the channels last.
+
+    Args:
+        images: Grey or RGB, with their channels first or last.
+        smallest: The fewest pixels that a side may have.
+        wrappers: Those of the environment. Three stacked grey frames have a colour
+            image's shape, so only these can tell.
+
+    Raises:
+        FrameError: For anything else, and for any doubt about black and white.
+    """
+    frames = _channels_last(images)
+    found = f"frames of shape {images.shape}"
+    if frames.ndim != 4 or frames.shape[3] not in (1, 3, 4) or not len(frames):
+        raise FrameError(
+            f"{found}.\nGive one episode as [T, height, width], "
+            "[T, height, width, 3] or [T, 3, height, width]."
+        )
+    if frames.shape[3] == 4:
+        raise FrameError(
+            f"{found}, which is ambiguous: RGBA, or stacks of four grey frames.\n"
+            "Keep the first three channels, or the newest frame of each stack."
+        )
+    if frames.shape[3] == 3 and "FrameStack" in wrappers:
         raise FrameError(
             "stacks of three grey frames, which would be read as colour. Leave out the "
             "wrapper that stacks them, or keep the newest frame of each."
         )
+    if min(frames.shape[1:3]) < smallest:
+        raise FrameError(
+            f"{found}. Put time first, and make each side {smallest} pixels or more."
+        )
+    rgb = np.broadcast_to(_levels(frames), (*frames.shape[:3], 3))
+    return rgb.astype(np.uint8, order="C")
 
 
-def channels_last(images: NDArray) -> NDArray:
+def are_blank(frames: NDArray[np.uint8]) -> bool:
+    """Whether every pixel of every frame has one colour."""
+    return all((frame == frames[0, 0, 0]).all() for frame in frames)
+
+
+def squared(frame: Frame, side: int) -> Frame:
+    return np.asarray(cv2.resize(frame, (side, side), interpolation=cv2.INTER_AREA))
+
+
+def _channels_last(images: NDArray) -> NDArray:
     """Of `[T, ...]` images. No side is as short as a channel axis, so that is found."""
     images = images[..., None] if images.ndim == 3 else images
     if images.ndim == 4 and images.shape[1] <= 4 < images.shape[3]:
@@ -42,12 +85,8 @@ def channels_last(images: NDArray) -> NDArray:
     return images
 
 
-def to_rgb(images: NDArray) -> NDArray[np.uint8]:
-    """A copy of grey or RGB `[T, height, width, channels]`.
-
-    Raises:
-        FrameError: Unless they are integers up to 255, or floats in [0, 1].
-    """
+def _levels(images: NDArray) -> NDArray:
+    """From 0 to 255."""
     if images.dtype != np.uint8:
         low, high, floats = images.min(), images.max(), images.dtype.kind == "f"
         if not (low >= -_SLACK and high <= (1 + _SLACK if floats else 255)):
@@ -56,9 +95,5 @@ def to_rgb(images: NDArray) -> NDArray[np.uint8]:
                 "are ambiguous. Give uint8, or floats in [0, 1]."
             )
     if images.dtype.kind in "fb":
-        images = np.rint(images.astype(np.float32) * 255)
-    return np.broadcast_to(images, (*images.shape[:3], 3)).astype(np.uint8, order="C")
-
-
-def squared(frame: Frame, side: int) -> Frame:
-    return np.asarray(cv2.resize(frame, (side, side), interpolation=cv2.INTER_AREA))
+        return np.rint(images.astype(np.float32) * 255)
+    return images

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from wmaudit import files
-from wmaudit.dreams.result import DreamResult
+from wmaudit.dreams.result import DreamOptions, DreamResult
 from wmaudit.dreams.statistics import anomalies, flags
+from wmaudit.results import Extent
 
 FORMAT_VERSION = 1
 
@@ -19,6 +20,25 @@ def write_records(result: DreamResult, folder: Path) -> None:
     files.write_json(folder / "dream.json", _as_json(result))
     with files.replacing(folder / "steps.csv") as file:
         file.write(_as_csv(result).encode())
+
+
+def extent(subject: str, options: DreamOptions) -> Extent:
+    def lacks(stored: dict[str, Any]) -> str:
+        if stored["subject"] != subject:
+            return ""
+        theirs, ours = stored["options"], options.flat()
+        more = [n for n in ("games", "steps", "horizon") if theirs[n] > ours[n]]
+        more += ["spacing"] * (theirs["spacing"] < options.spacing)
+        return " ".join(f"--{name}={theirs[name]}" for name in more)
+
+    return Extent("dream.json", lacks)
+
+
+def lesser_names(options: DreamOptions) -> list[str]:
+    """`dream`, and then where a dream goes if that holds a fuller one."""
+    usual = DreamOptions().flat()
+    given = [f"{n}={value}" for n, value in options.flat().items() if value != usual[n]]
+    return ["dream", "-".join(["dream", *(given or ["default"])])]
 
 
 def _as_json(result: DreamResult) -> dict[str, Any]:

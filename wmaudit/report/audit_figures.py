@@ -1,4 +1,4 @@
-"""An audit's figures."""
+"""The figures of an audit's report. They show no frame and name no file."""
 
 from collections.abc import Mapping
 
@@ -10,20 +10,13 @@ from sklearn.metrics import roc_curve
 
 from wmaudit.audit.result import (
     ATTACKS,
-    HORIZON,
     AuditResult,
-    Filmstrip,
-    Match,
-    Place,
     Score,
 )
 from wmaudit.report import figures
-from wmaudit.report.audit_tables import CALIBRATIONS, attack_name, side
-from wmaudit.report.filmstrip import Strip, filmstrips
+from wmaudit.report.audit_tables import CALIBRATIONS, attack_name
 
 _COLOURS = dict(zip(ATTACKS, figures.COLOURS, strict=False))
-_STEPS = np.array([1, *range(5, HORIZON + 1, 5)])  # Those that a filmstrip shows.
-_NAME = 40  # Letters of a path that fit in a title.
 
 
 def draw(result: AuditResult) -> dict[str, Figure]:
@@ -32,12 +25,7 @@ def draw(result: AuditResult) -> dict[str, Figure]:
     if result.attacks and result.member_units and result.non_member_units:
         drawn["roc"] = roc_curves(result)
         drawn["histograms"] = histograms(result)
-    strips = {
-        "filmstrips": list(map(_rollout_strip, result.examples)),
-        "most_exposed": list(map(_rollout_strip, result.most_exposed)),
-        "matches": list(map(_match_strip, result.matches)),
-    }
-    return drawn | {name: filmstrips(found) for name, found in strips.items() if found}
+    return drawn
 
 
 @figures.styled()
@@ -131,40 +119,3 @@ def _histogram(axes: Axes, score: Score) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(3))
     axes.yaxis.set_major_locator(MaxNLocator(2, steps=[1, 2, 5]))
     axes.yaxis.set_major_formatter("{x:.0%}")
-
-
-def _rollout_strip(strip: Filmstrip) -> Strip:
-    given = strip.context[-1:]
-    return Strip(
-        title=f"{side(strip.window)}, score {strip.score:.3g}: "
-        f"{_where(strip.window.place)}",
-        rows={
-            "truth": np.concatenate([given, strip.truth[_STEPS - 1]]),
-            "imagined": np.concatenate(
-                [np.full_like(given, 255), strip.imagined[_STEPS - 1]]
-            ),
-        },
-        steps=[0, *_STEPS],
-        values=[np.nan, *strip.lpips[_STEPS - 1]],
-        value_name="LPIPS",
-    )
-
-
-def _match_strip(match: Match) -> Strip:
-    trained = "trained on" if match.trained_on else "not trained on"
-    return Strip(
-        title=f"{side(match.window)}, {match.policy}, score {match.score:.3g}. "
-        f"Nearest ({trained}): {_where(match.place)}",
-        rows={
-            "nearest": match.nearest[_STEPS - 1],
-            "imagined": match.imagined[_STEPS - 1],
-        },
-        steps=list(_STEPS),
-        values=list(match.lpips[_STEPS - 1]),
-        value_name="LPIPS",
-    )
-
-
-def _where(place: Place) -> str:
-    cut = "…" if len(place.source) > _NAME else ""
-    return f"{cut}{place.source[-_NAME:]}, from frame {place.start:,}"

@@ -1,18 +1,20 @@
-"""An audit as one HTML page."""
+"""An audit as two HTML pages: the answer, and the frames and names behind it."""
 
 from pathlib import Path
 
+from wmaudit.audit.notes import Listing
 from wmaudit.audit.result import CONTEXT, HORIZON, LEVEL, AuditResult
-from wmaudit.report import audit_figures, audit_tables
+from wmaudit.report import audit_figures, audit_filmstrips, audit_tables
 from wmaudit.report.page import write_page
 from wmaudit.report.tables import p_value
 
 
-def write_report(result: AuditResult, folder: Path) -> Path:
-    """Writes `report.html`, and its figures as PNG and PDF. Returns the page's path."""
-    return write_page(
+def write_pages(result: AuditResult, folder: Path) -> None:
+    """Writes each page's figures too, as PNG and PDF, in a folder of its own."""
+    write_page(
         "audit.html",
-        folder,
+        folder / "report.html",
+        folder / "figures",
         audit_figures.draw(result),
         result=result,
         tables=audit_tables,
@@ -20,4 +22,14 @@ def write_report(result: AuditResult, folder: Path) -> Path:
         context=CONTEXT,
         horizon=HORIZON,
         level=LEVEL,
+    )
+    write_page(
+        "evidence.html",
+        folder / "evidence.html",
+        folder / "evidence",
+        audit_filmstrips.draw(result),
+        result=result,
+        tables=audit_tables,
+        listings=[each for each in result.remarks if isinstance(each, Listing)],
+        context=CONTEXT,
     )

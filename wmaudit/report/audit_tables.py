@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Mapping
 
+from wmaudit.audit.notes import Listing
 from wmaudit.audit.result import (
     HORIZON,
     LEVEL,
@@ -76,19 +77,19 @@ def prediction(result: AuditResult) -> str:
     )
 
 
-def recitals(result: AuditResult, most: int = 10) -> str:
-    """Names the first recited window of each unit."""
-    if not result.recited:
-        return ""
+def recited_places(result: AuditResult) -> list[str]:
+    """The first recited window of each unit."""
     firsts: dict[Hashable, Place] = {}
     for window in result.recited:
         firsts.setdefault((window.unit, window.place.source), window.place)
-    places = [f"{p.source} from frame {p.start:,}" for p in firsts.values()]
-    more = f" and {len(places) - most:,} more" if len(places) > most else ""
-    said = (
-        f"Recited almost exactly: {', '.join(places[:most])}{more}. "
-        "scores.csv marks each such window."
-    )
+    return [f"{p.source} from frame {p.start:,}" for p in firsts.values()]
+
+
+def recitals(result: AuditResult, named: bool) -> str:
+    if not (places := recited_places(result)):
+        return ""
+    listing = Listing("Members recited almost exactly", tuple(places))
+    said = listing.named(10) if named else listing.counted()
     if result.verdict is Verdict.CONFOUNDED:
         return f"{said} The difference between the sets may explain this."
     return said

@@ -37,7 +37,10 @@ def print_summary(result: AuditResult, console: Console) -> None:
     print_list(console, [(f"{name}:", text) for name, text in controls.items()])
     console.print()
     _print_verdict(console, "Verdict", result.verdict)
-    beside = [audit_tables.recitals(result), audit_tables.prediction(result)]
+    beside = [
+        audit_tables.recitals(result, named=True),
+        audit_tables.prediction(result),
+    ]
     print_lines(console, [result.summary, *beside])
     print_list(console, [("-", caveat) for caveat in result.caveats])
     console.print()

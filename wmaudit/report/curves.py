@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wmaudit.runs.metrics import Line
+from wmaudit.runs.metrics import Line, played
 
 POINTS = 20  # Every 5,000 steps of a full run, the span that the published curves use.
 
@@ -22,12 +22,12 @@ def grid(steps: int) -> NDArray:
     return np.linspace(0, steps, POINTS + 1)[1:]
 
 
-def curve(lines: Sequence[Line], metric: str, steps: int, reached: int) -> NDArray:
+def curve(lines: Sequence[Line], metric: str, steps: int, reached: float) -> NDArray:
     """The mean of `metric` since the grid's previous point, or else its latest value.
 
     It is NaN before the first value, and beyond the step that the run has `reached`.
     """
-    logged = [(line["step"], line[metric]) for line in lines if metric in line]
+    logged = [(played(line), line[metric]) for line in lines if metric in line]
     at, values = np.array(logged, float).reshape(-1, 2).T
     at, values = at[np.isfinite(values)], values[np.isfinite(values)]
     ends = np.searchsorted(at, grid(steps), side="right")

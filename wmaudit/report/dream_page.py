@@ -1,19 +1,21 @@
 """A dream's folder: one HTML page, and beside it all that the page shows."""
 
 import base64
+from collections.abc import Sequence
 from pathlib import Path
 
-from wmaudit.dreams.records import write_records
+from wmaudit.dreams.records import extent, write_records
 from wmaudit.dreams.result import CONTEXT, WINDOW, DreamResult
 from wmaudit.files import replacing
+from wmaudit.ownership import Layout, with_suffixes
 from wmaudit.report import dream_figures, dream_tables
 from wmaudit.report.dream_video import video
 from wmaudit.report.exports import write_table
 from wmaudit.report.page import write_page
-from wmaudit.results import Layout, replacing_results, with_suffixes
+from wmaudit.results import replacing_results
 
 DREAM = Layout(
-    "a dream",
+    "dream",
     [
         *("dream.gif", "steps.csv", "report.html", "dream.json"),
         *with_suffixes("figures", ("filmstrips", "depths"), "png", "pdf"),
@@ -26,14 +28,18 @@ DREAM = Layout(
 )
 
 
-def write_dream(result: DreamResult, out: Path) -> None:
-    """Replaces an earlier dream in `out` whole, or not at all."""
+def write_dream(result: DreamResult, out: Path, sources: Sequence[Path] = ()) -> None:
+    """Replaces an earlier dream in `out` whole, or not at all.
+
+    A model can dream its training data, so no file is more readable than the `sources`.
+    """
     tables = {
         "ground_truth": dream_tables.ground_truth(result),
         "by_depth": dream_tables.by_depth(result),
     }
     gif = video(result)
-    with replacing_results(out, DREAM) as folder:
+    covered = extent(result.subject, result.options)
+    with replacing_results(out, DREAM, sources, covered) as folder:
         write_records(result, folder)
         for name, table in tables.items():
             write_table(table, folder / "tables", name)
@@ -41,7 +47,8 @@ def write_dream(result: DreamResult, out: Path) -> None:
             file.write(gif)
         write_page(
             "dream.html",
-            folder,
+            folder / "report.html",
+            folder / "figures",
             dream_figures.draw(result),
             result=result,
             scope=dream_tables.scope(result),

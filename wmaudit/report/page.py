@@ -23,15 +23,17 @@ _TEMPLATES.filters["counted"] = counted
 
 
 def write_page(
-    template: str, folder: Path, drawn: Mapping[str, Figure], **content: Any
-) -> Path:
-    """Writes `figures/`, then `report.html`, in which they are embedded as `images`."""
+    template: str,
+    page: Path,
+    pictures: Path,
+    drawn: Mapping[str, Figure],
+    **content: Any,
+) -> None:
+    """Saves the figures in the folder `pictures`, and embeds them in `page` as `images`."""
     images = {
-        name: base64.b64encode(figures.save(figure, folder / "figures", name)).decode()
+        name: base64.b64encode(figures.save(figure, pictures, name)).decode()
         for name, figure in drawn.items()
     }
     html = _TEMPLATES.get_template(template).render(images=images, **content)
-    path = folder / "report.html"
-    with replacing(path) as file:
+    with replacing(page) as file:
         file.write(html.encode(errors="backslashreplace"))
-    return path

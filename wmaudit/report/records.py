@@ -3,6 +3,7 @@
 import dataclasses
 import glob
 import json
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -16,8 +17,9 @@ from wmaudit.errors import UserError
 from wmaudit.report.curves import curve
 from wmaudit.report.published import TableOne
 from wmaudit.runs.evaluation import load_evaluation
-from wmaudit.runs.folder import open_run
-from wmaudit.runs.metrics import metrics_path, read_metrics
+from wmaudit.runs.folder import Run, open_run
+from wmaudit.runs.metrics import metrics_path, played, read_metrics
+from wmaudit.runs.recordings import load_recordings
 
 METRICS = ("episode_return", "lp/flagged", "lp/rejected_real")
 
@@ -42,6 +44,9 @@ class Record:
     score: float | None  # None unless the run has finished and been evaluated.
     curves: dict[str, NDArray]  # By metric, on `curves.grid`.
     audits: Sequence[Audit] = ()
+    recordings: str = (
+        ""  # What it learnt from, by name and content, if it did not play.
+    )
 
     @property
     def finished(self) -> bool:
@@ -91,9 +96,10 @@ def read_records(paths: Sequence[Path]) -> tuple[list[Record], dict[Path, str]]:
 def _read_record(path: Path) -> Record:
     run = open_run(path)
     progress, steps = run.progress(), run.config.steps
-    lines = read_metrics(path, progress.metrics_bytes)
+    lines, whole = read_metrics(path, progress)
     with files.reading(metrics_path(path)):
-        curves = {name: curve(lines, name, steps, progress.played) for name in METRICS}
+        reached = progress.played if whole else max(map(played, lines), default=0)
+        curves = {name: curve(lines, name, steps, reached) for name in METRICS}
     record = Record(
         path=path,
         config=run.config,
@@ -101,6 +107,7 @@ def _read_record(path: Path) -> Record:
         idle=progress.idle,
         score=None,
         curves=curves,
+        recordings=_recordings(run) if run.config.data else "",
         audits=[
             _read_audit(file, shadow)
             for (_, shadow), folder in IN_A_RUN.items()
@@ -109,6 +116,11 @@ def _read_record(path: Path) -> Record:
     )
     evaluation = load_evaluation(run) if record.finished else None
     return dataclasses.replace(record, score=evaluation.mean if evaluation else None)
+
+
+def _recordings(run: Run) -> str:
+    digests = "".join(load_recordings(run).fingerprint)
+    return f"{Path(run.config.data).name}@{zlib.crc32(digests.encode()):08x}"
 
 
 def _read_audit(path: Path, shadow: bool) -> Audit:

@@ -3,18 +3,31 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from wmaudit.errors import UserError
+from wmaudit.ownership import Layout, with_suffixes
 from wmaudit.report import runs_audits, runs_figures, runs_listing, runs_scores
 from wmaudit.report.exports import write_table
 from wmaudit.report.page import write_page
 from wmaudit.report.records import read_records
 from wmaudit.report.tables import Table
 from wmaudit.report.variants import group, pairs, variant_of
-from wmaudit.results import Layout, check_destination, replacing_results
+from wmaudit.results import check_destination, replacing_results
+from wmaudit.runs.claims import has_stepped
 
-# Its other files are named after the runs, and are checked as they are moved in.
+_TABLES = (
+    *("benchmark", "partial", "differences", "per_game"),
+    *("audit_table_1", "audits", "left_out", "runs"),
+)
+# Its figures are named after the runs, and are checked as they are moved in.
 _REPORT = Layout(
-    "a report",
-    ["report.html"],
+    "report",
+    ["report.html", *with_suffixes("tables", _TABLES, "csv", "md", "tex")],
+    former=[
+        f"figures/{chart}_{figure}.{suffix}"
+        for chart in ("full_*[0-9]", "demo_*[0-9]", "smoke_*[0-9]", "ablation_[0-9]*")
+        for figure in ("returns", "rejected")
+        for suffix in ("png", "pdf")
+    ],
     markers={
         "report.html": b"<code>tables/</code> has each table as CSV",
         "tables/left_out.csv": b"Left out of the scores,Why",
@@ -30,6 +43,9 @@ def write_report(
     `baseline` is one of `runs`. Every other variant is then compared with its variant.
     """
     check_destination(folder, _REPORT)
+    runs = [run for run in runs if has_stepped(run)]
+    if not runs:
+        raise UserError("None of these runs has taken a step yet. Train one first.")
     records, faults = read_records(runs)
     variants, repeats = group(records)
     compared = pairs(variants, variant_of(variants, baseline) if baseline else None)
@@ -50,7 +66,8 @@ def write_report(
             write_table(table, new / "tables", name)
         write_page(
             "runs.html",
-            new,
+            new / "report.html",
+            new / "figures",
             drawn,
             tables=tables,
             charts=charts,

@@ -69,11 +69,14 @@ class Variant:
         return dict(returns)
 
 
-def changes(config: RunConfig) -> Changes:
+def changes(record: Record) -> Changes:
     """The agent, and each way in which a run departs from its published training."""
+    config = record.config
     preset = defaults_of(config)
     base = preset.updated({"preset": "full", "holdout": 0.0, "lp": False})
     found = {"agent": config.agent, **differences(config, base)}
+    if record.recordings:
+        found["data"] = record.recordings
     if config.steps != preset.steps:
         found["steps"] = config.steps
     return tuple(
@@ -93,7 +96,7 @@ def group(records: Sequence[Record]) -> tuple[list[Variant], dict[Path, str]]:
     repeats = {}
     for record in sorted(records, key=lambda r: (r.score is None, -r.played)):
         config = record.config
-        first = groups[changes(config)].setdefault((config.game, config.seed), record)
+        first = groups[changes(record)].setdefault((config.game, config.seed), record)
         if first is not record:
             repeats[record.path] = f"It has the settings and the seed of {first.path}."
     variants = [

@@ -1,24 +1,21 @@
-"""Finding, opening and claiming run folders."""
+"""Finding and opening run folders."""
 
-import contextlib
 import dataclasses
-from collections.abc import Callable, Collection, Iterator
+import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
 from wmaudit import files
-from wmaudit.config.fields import Value, dotted
-from wmaudit.config.presets import defaults_of, differences, preset_config, spell
+from wmaudit.config.fields import dotted
+from wmaudit.config.presets import preset_config
 from wmaudit.config.run import RunConfig
 from wmaudit.errors import UserError
 from wmaudit.runs import migrations
 from wmaudit.runs.progress import Progress, checkpoints, read_progress
-from wmaudit.runs.provenance import provenance
 
 T = TypeVar("T")
 RUNS = Path("runs")
-# These say which run is meant, so a command must always give them as they are stored.
-_IDENTITY = ("agent", "preset", "game", "env", "data", "converted", "seed")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,6 +42,17 @@ class Run:
                 f"{self.path} was trained with {self.num_actions} actions, and "
                 f"{self.config.game} has {found}. Use the one that it was trained on."
             )
+
+
+def inside(run: Path, name: str) -> Path:
+    """A place to write to. The run may be someone else's, so no link may lead out of it."""
+    path = run / name
+    if not Path(os.path.realpath(path)).is_relative_to(run.resolve()):
+        raise UserError(
+            f"{path} is a link that leads out of the run, so nothing is written there. "
+            "Remove it, or put what it leads to in its place."
+        )
+    return path
 
 
 def open_run(path: Path) -> Run:
@@ -75,24 +83,6 @@ def from_newest(run: Run, load: Callable[[Run], T]) -> T:
             run = open_run(run.path)
 
 
-def stored_defaults(
-    path: Path, config: RunConfig, given: Collection[str]
-) -> dict[str, Value]:
-    """The settings in which a run at `path` keeps another default than `config` has.
-
-    A setting that neither the run's first command nor this one gives stays as it is
-    stored, whatever its default has become. `given` names those of this command.
-    """
-    if not (path / "config.json").is_file():
-        return {}
-    run, wanted = open_run(path), config.flat()
-    stored = run.config.flat()
-    if any(stored[name] != wanted[name] for name in _IDENTITY if name != "data"):
-        return {}
-    settled = {*_IDENTITY, *given, *run.chosen}
-    return {n: v for n, v in stored.items() if n not in settled and v != wanted[n]}
-
-
 def newest_run(root: Path = RUNS) -> Path:
     """The run under `root` that saved a checkpoint last."""
     saved = [
@@ -106,73 +96,3 @@ def newest_run(root: Path = RUNS) -> Path:
             "python -m experiments.train --game=krull --preset=demo"
         )
     return max(saved, key=lambda path: path.stat().st_mtime_ns).parent.parent
-
-
-def check_trainable(path: Path) -> None:
-    """Orbax reads its folder's path as a glob, and with these saves nothing readable."""
-    for text in ("[", "\\", "**"):
-        if text in str(path.absolute()):
-            raise UserError(
-                f"Checkpoints cannot be saved under {path.absolute()}. "
-                f"Choose a path with no {text} in it."
-            )
-
-
-@contextlib.contextmanager
-def claim_run(path: Path, config: RunConfig, num_actions: int) -> Iterator[Run]:
-    """Creates or reopens a run for training, and keeps other trainers out of it."""
-    check_trainable(path)
-    exists = (path / "config.json").exists
-    if not exists() and any(not p.name.startswith(".") for p in path.glob("*")):
-        if (path / "checkpoints").exists():
-            raise UserError(
-                f"{path / 'config.json'} is missing. Restore it from a copy."
-            )
-        raise UserError(f"{path} holds files but no run. Give a new or empty folder.")
-    busy = f"Another process is training {path}. Stop it, or give another --run."
-    with files.locked(path / ".lock", busy):
-        stored = open_run(path) if exists() else None
-        if stored:
-            _check_resumable(stored, config)
-            if stored.checkpoint:
-                stored.check_actions(num_actions)
-        if not stored or (stored.config, stored.num_actions) != (config, num_actions):
-            files.write_json(
-                path / "config.json",
-                {
-                    "format_version": migrations.FORMAT_VERSION,
-                    **dataclasses.asdict(config),
-                    "chosen": sorted(_chosen(config, stored)),
-                    "num_actions": num_actions,
-                    **provenance(),
-                },
-            )
-        yield open_run(path)
-
-
-def _chosen(config: RunConfig, stored: Run | None) -> set[str]:
-    before = (stored.config if stored else defaults_of(config)).flat()
-    changed = {name for name, value in config.flat().items() if value != before[name]}
-    return changed.union(stored.chosen if stored else ())
-
-
-def _check_resumable(run: Run, wanted: RunConfig) -> None:
-    path, stored = run.path, run.config
-    if stored.converted:
-        raise UserError(
-            f"{path} is a converted run, which cannot train on. Give another."
-        )
-    changed: dict[str, Value] = differences(stored, wanted)
-    if "agent" in changed or "preset" in changed:
-        changed = {"agent": stored.agent, "preset": stored.preset}
-    elif "game" in changed:  # The protocol's defaults follow from it.
-        source = "env" if stored.env else "data" if stored.data else "game"
-        changed = {source: getattr(stored, source)}
-    elif wanted.steps < run.progress().played:
-        changed["steps"] = stored.steps
-    if changed:
-        flags = " ".join(f"--{spell(*item)}" for item in changed.items())
-        raise UserError(
-            f"{path} was trained with {flags}.\n"
-            "Give the same to resume it, or another --run to start anew."
-        )

@@ -1,9 +1,12 @@
 """`metrics.jsonl`: one object a line, each with a `step`."""
 
+import contextlib
 import json
 from pathlib import Path
+from typing import NamedTuple
 
 from wmaudit import files
+from wmaudit.runs.progress import Progress
 
 Line = dict[str, float]
 
@@ -12,12 +15,24 @@ def metrics_path(run: Path) -> Path:
     return run / "metrics.jsonl"
 
 
-def read_metrics(run: Path, size: int) -> list[Line]:
-    """The lines in the first `size` bytes, which a checkpoint's `Progress` gives."""
-    if not size:
-        return []
-    with files.reading(metrics_path(run)):
-        text = metrics_path(run).read_bytes()[:size]
-        if len(text) < size:
-            raise ValueError(f"it has {len(text)} of its {size} bytes")
-        return [json.loads(line) for line in text.splitlines()]
+class Log(NamedTuple):
+    lines: list[Line]
+    whole: bool  # False if the file has lost some.
+
+
+def read_metrics(run: Path, progress: Progress) -> Log:
+    """The lines up to a checkpoint. Nothing depends on them, so lost ones are left out."""
+    path, lines, size = metrics_path(run), [], 0
+    with files.reading(path), contextlib.suppress(FileNotFoundError):
+        for text in path.read_bytes().splitlines(keepends=True):
+            with contextlib.suppress(ValueError, TypeError, KeyError):
+                line = json.loads(text)
+                if line["step"] <= progress.step:
+                    lines.append(line)
+                    size += len(text)
+    return Log(lines, whole=size >= progress.metrics_bytes)
+
+
+def played(line: Line) -> float:
+    """The steps played by then, which a line gives only if some steps were idle."""
+    return line.get("played", line["step"])

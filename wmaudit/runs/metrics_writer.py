@@ -14,15 +14,13 @@ from wmaudit.runs.metrics import Line, metrics_path
 
 
 class MetricsWriter:
-    """Keeps the first `size` bytes, which hold `lines`. The rest will be played again."""
+    """Begins the file again with `lines`. The steps after those will be played again."""
 
-    def __init__(self, run: Path, size: int, lines: list[Line]) -> None:
-        self.size = size
+    def __init__(self, run: Path, lines: list[Line]) -> None:
         self._path = metrics_path(run)
         self._board = run / "tensorboard"
-        with files.writing(self._path):
-            self._path.touch()
-            os.truncate(self._path, size)
+        with files.replacing(self._path) as file:
+            self.size = file.write(b"".join(map(_encoded, lines)))
         with files.writing(self._board):
             self._board.mkdir(exist_ok=True)
             for old in self._board.glob("events.out.tfevents.*"):
@@ -33,7 +31,7 @@ class MetricsWriter:
 
     def write(self, line: Line) -> None:
         with files.writing(self._path), self._path.open("ab") as file:
-            self.size += file.write(json.dumps(line).encode() + b"\n")
+            self.size += file.write(_encoded(line))
         self._mirror([line])
 
     def sync(self) -> None:
@@ -59,3 +57,7 @@ class MetricsWriter:
                 )
                 self._events.write(event.SerializeToString())
             self._events.flush()
+
+
+def _encoded(line: Line) -> bytes:
+    return json.dumps(line).encode() + b"\n"

@@ -43,18 +43,28 @@ def _config_from_1(stored: Stored) -> Stored:
     names = "steps", "save_every_seconds", "evaluation_episodes"
     return stored | {
         "group_by": "none" if stored["data"] else "folder",
+        "actions": "auto",
+        "check_actions": True,
         "chosen": [n for n, x in zip(names, defaults, strict=True) if stored[n] != x],
     }
 
 
 def _episodes_from_1(stored: Stored) -> Stored:
-    """Format 1 threw the coin for each file, so each is a unit, copies included."""
+    """Format 1 threw the coin for each file, so each is a unit, copies included.
+
+    It kept only the first digest of a fingerprint, and nothing on what the files held.
+    """
     members, withheld = (stored[side]["lengths"] for side in ("members", "withheld"))
     draws = {
         name: {"unit": unit, "coin": name in withheld, "group": None, "stranger": False}
         for unit, name in enumerate([*members, *withheld])
     }
-    return stored | {"draws": draws, "groups": 0}
+    return stored | {
+        "draws": draws,
+        "groups": 0,
+        "fingerprint": [stored["fingerprint"]],
+        "contents": {},
+    }
 
 
 CONFIG: Migrations = {1: _config_from_1}

@@ -11,15 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wmaudit import files
+from wmaudit.config.presets import differences
 from wmaudit.config.run import RunConfig
-from wmaudit.data.episode_files.actions import ActionSet
+from wmaudit.data import action_order
+from wmaudit.data.contents import Contents, together
 from wmaudit.data.episode_files.folder import action_set, each_episode, fingerprint
 from wmaudit.data.pieces import outline
 from wmaudit.data.recordings import ActionRange, row_type, to_rows
 from wmaudit.data.split import Draw, Split, draw_split
 from wmaudit.errors import UserError
 from wmaudit.runs import migrations
-from wmaudit.runs.folder import Run, claim_run, open_run
+from wmaudit.runs.claims import claim_run, has_saved
+from wmaudit.runs.folder import Run, open_run
 
 MEMBERS, WITHHELD = "members", "withheld"
 
@@ -31,7 +34,8 @@ class Side(NamedTuple):
 
 class Recordings(NamedTuple):
     run: Run
-    fingerprint: str
+    fingerprint: list[str]
+    contents: Contents
     action_range: ActionRange | None  # Of the members, if actions are continuous.
     sides: dict[str, Side]
     split: Split
@@ -61,6 +65,7 @@ def load_recordings(run: Run) -> Recordings:
         return Recordings(
             run,
             stored["fingerprint"],
+            Contents(**stored["contents"]),
             ActionRange(*np.array(bounds, np.float32)) if bounds else None,
             {side: Side(**stored[side]) for side in (MEMBERS, WITHHELD)},
             Split(draws, stored["groups"]),
@@ -70,32 +75,46 @@ def load_recordings(run: Run) -> Recordings:
 def take_in(path: Path, config: RunConfig) -> Recordings:
     """Copies `config.data` into the run at `path`, once. The source may then be gone."""
     source = Path(config.data)
-    if _ledger(path).exists() or (path / "checkpoints").exists():
+    if has_saved(path) or _has_copy(path, config):
         with claim_run(path, config, open_run(path).num_actions) as run:
             stored = load_recordings(run)
-        if source.exists() and fingerprint(source) != stored.fingerprint:
+        if not source.exists() or _is_copy_of(stored, source):
+            return stored
+        if has_saved(path):
             raise UserError(
                 f"{source} does not hold the episodes that {path} began with. "
                 "Give another --run to start anew."
             )
-        return stored
     actions = action_set(source)
+    count = None if actions.continuous else actions.size
+    if config.check_actions:
+        onset = action_order.onset(each_episode(source, count, config.actions))
+        action_order.check({source: onset}, config.actions)
     with claim_run(path, config, actions.size) as run:
         with files.writing(path):
             files.restrict(path, files.audience(source, path))
-        files.write_json(_ledger(path), _copy(run, source, actions))
+            _ledger(path).unlink(missing_ok=True)
+        files.write_json(_ledger(path), _copy(run, source, count))
         return load_recordings(run)
 
 
-def _copy(run: Run, source: Path, actions: ActionSet) -> dict[str, Any]:
+def _has_copy(path: Path, config: RunConfig) -> bool:
+    return _ledger(path).exists() and not differences(open_run(path).config, config)
+
+
+def _is_copy_of(stored: Recordings, source: Path) -> bool:
+    return fingerprint(source)[: len(stored.fingerprint)] == stored.fingerprint
+
+
+def _copy(run: Run, source: Path, num_actions: int | None) -> dict[str, Any]:
     """Writes both tables, an episode at a time, and returns their ledger.
 
     An episode's side depends on all the others. So all go to the members' table first,
     and the withheld ones are then moved out of it.
     """
     config, copied = run.config, fingerprint(source)
-    outlines, extents, extremes = {}, {}, {}
-    found = each_episode(source, None if actions.continuous else actions.size)
+    outlines, extents, extremes, contents = {}, {}, {}, set()
+    found = each_episode(source, num_actions, config.actions)
     with (
         files.replacing(_table(run.path, MEMBERS)) as members,
         files.replacing(_table(run.path, WITHHELD)) as withheld,
@@ -106,6 +125,7 @@ def _copy(run: Run, source: Path, actions: ActionSet) -> dict[str, Any]:
             members.write(rows.data)
             extents[name] = len(rows), rows.nbytes
             outlines[name] = outline(episode)
+            contents.add(episode.contents)
             if len(episode.actions):
                 extremes[name] = episode.actions.min(0), episode.actions.max(0)
         split = draw_split(outlines, config.group_by, config.seed, config.holdout)
@@ -125,7 +145,8 @@ def _copy(run: Run, source: Path, actions: ActionSet) -> dict[str, Any]:
     return {
         "format_version": migrations.FORMAT_VERSION,
         "fingerprint": copied,
-        "action_range": bounds if actions.continuous else None,
+        "contents": together(sorted(contents))._asdict(),
+        "action_range": None if num_actions else bounds,
         **sides,
         "groups": split.groups,
         "draws": {name: draw._asdict() for name, draw in split.draws.items()},

@@ -1,18 +1,19 @@
 """Starts, resumes or extends runs."""
 
 import contextlib
-import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from jax.sharding import Mesh
 
-from wmaudit.config.run import RunConfig
+from wmaudit.config.run import OF_RECORDINGS, RunConfig
 from wmaudit.data.canaries import choose_canaries
+from wmaudit.data.environment import Environment, import_module_of
 from wmaudit.data.player import GameFactory, open_game
 from wmaudit.devices import choose_mesh, on_writer
 from wmaudit.errors import UserError
-from wmaudit.runs.folder import Run, claim_run, open_run
+from wmaudit.runs.claims import claim_run
+from wmaudit.runs.folder import Run, open_run
 from wmaudit.runs.recordings import take_in
 from wmaudit.training.agents.registry import build_agent
 from wmaudit.training.loop import Loop, Watcher
@@ -37,22 +38,32 @@ def train(
 
 @contextlib.contextmanager
 def claim_runs(
-    configs: Mapping[Path, RunConfig], mesh: Mesh, games: GameFactory = open_game
+    configs: Mapping[Path, RunConfig],
+    mesh: Mesh,
+    games: GameFactory = open_game,
+    say: Callable[[str], object] = lambda text: None,
 ) -> Iterator[list[Run]]:
     """The first half of `train`, which may be interrupted at any point.
 
     Checks the configs, makes or locks their folders, and copies any recordings in.
+    `say` is told what an environment's frames are.
     """
     shared, *others = set(map(_program, configs.values()))
     if others:
         raise UserError("Runs that train together may differ only in their seed.")
     choose_canaries(0, shared.canaries, shared.steps)  # Refuses too many at once.
     if shared.data:
+        # Before the copy, which is long. No batch's size depends on the actions.
+        check_batches(build_agent(shared, 1, len(configs)), shared, mesh)
         on_writer(lambda: [take_in(*item) for item in configs.items()])
         num_actions = open_run(next(iter(configs))).num_actions
     else:
-        num_actions = games(shared, shared.protocol).num_actions
-    check_batches(build_agent(shared, num_actions, len(configs)), shared, mesh)
+        import_module_of(shared.env)
+        game = games(shared, shared.protocol)
+        if isinstance(game, Environment):
+            say(" ".join(game.survey().describe()))
+        num_actions = game.num_actions
+        check_batches(build_agent(shared, num_actions, len(configs)), shared, mesh)
     with contextlib.ExitStack() as stack:
         on_writer(
             lambda: [
@@ -79,4 +90,4 @@ def train_claimed(
 
 def _program(config: RunConfig) -> RunConfig:
     """Less the settings that only choose a run's data, which runs need not share."""
-    return dataclasses.replace(config, seed=0, group_by="folder")
+    return config.updated({n: getattr(RunConfig, n) for n in ("seed", *OF_RECORDINGS)})

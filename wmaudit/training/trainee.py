@@ -46,13 +46,13 @@ class Trainee:
     """Keeps a run's metrics and checkpoints."""
 
     def __init__(self, run: Run) -> None:
-        self.run, size = run, run.progress().metrics_bytes
+        self.run = run
         self.latest: Line = {}  # The most recent value of every metric.
-        lines = read_metrics(run.path, size)
+        lines = read_metrics(run.path, run.progress()).lines
         for line in lines:
             self.latest |= line
         if is_writer():
-            self._metrics = MetricsWriter(run.path, size, lines)
+            self._metrics = MetricsWriter(run.path, lines)
 
     def close(self) -> None:
         if is_writer():
@@ -103,15 +103,21 @@ class PlayingTrainee(Trainee):
         if is_writer():
             play.discard_play(run.path, progress.played)
 
+    def _note(self, line: Line) -> None:
+        if (played := self.recorder.steps) != line["step"]:
+            line = {**line, "played": played}
+        super()._note(line)
+
     def stored_rows(self) -> Iterator[Admitted]:
         if self.run.checkpoint:
             yield from self.recorder.resume(play.load_play(self.run, in_memory=True)[0])
 
     def play(self, action: int, step: int) -> Admitted | None:
         row, score = self.player.step(action)
+        admitted = self.recorder.record(row)
         if score is not None:
             self._note({"step": step, "episode_return": score})
-        return self.recorder.record(row)
+        return admitted
 
     def save(self, state: TrainState, progress: Progress) -> None:
         progress = dataclasses.replace(progress, player=self.player.snapshot())

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from wmaudit.audit import windows
+from wmaudit.audit.notes import Listing
 from wmaudit.audit.result import Place
 from wmaudit.audit.windows import WINDOW, Clip, Window
 from wmaudit.data.episodes import Episode
@@ -46,7 +47,7 @@ def covering(
     ]
 
 
-def notes(clips: Sequence[Clip], contents: Sequence[Any]) -> list[str]:
+def notes(clips: Sequence[Clip], contents: Sequence[Any]) -> list[str | Listing]:
     """Names the episodes that are too short, or that have another's `contents`."""
     short, copies, both, seen = [], [], [], set()
     for clip, content in zip(clips, contents, strict=True):
@@ -64,9 +65,8 @@ def notes(clips: Sequence[Clip], contents: Sequence[Any]) -> list[str]:
         (both, "On both sides, which hides a leak; remove from the non-members"),
         (copies, "Copies of other episodes on their side"),
     )
-    return [f"{what}: {_named(clips)}." for clips, what in findings if clips]
-
-
-def _named(clips: Sequence[Clip], most: int = 5) -> str:
-    names = ", ".join(clip.place.source for clip in clips[:most])
-    return names + (f" and {len(clips) - most} more" if len(clips) > most else "")
+    return [
+        Listing(what, tuple(clip.place.source for clip in clips))
+        for clips, what in findings
+        if clips
+    ]

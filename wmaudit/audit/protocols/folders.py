@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
+from wmaudit.audit.notes import Listing, about_contents
 from wmaudit.audit.protocols import dealing, episodes
 from wmaudit.audit.samples import Sample
 from wmaudit.audit.windows import WINDOW, Window
 from wmaudit.data import pieces
+from wmaudit.data.contents import together
 from wmaudit.data.episodes import Episode
 from wmaudit.data.images import squared
 from wmaudit.errors import UserError
@@ -33,7 +35,10 @@ def sample(
             f"Members have {size} frames and non-members {other}. "
             "Save both sets in the same way."
         )
-    every, notes = [*members, *non_members], []
+    every = [*members, *non_members]
+    notes: list[str | Listing] = list(
+        about_contents(together(e.contents for e in every))
+    )
     member = np.arange(len(every)) < len(members)
     names = [
         episode.path.relative_to(folder).as_posix()

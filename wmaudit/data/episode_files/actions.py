@@ -30,10 +30,13 @@ def led_to_frame(
 
     DreamerV2 and Crafter store the action that led to a frame, under `action`, with
     zeros in the first row. DreamerV3 and the documented layout store the action that
-    followed it. Zeros are surely padding only if one-hot; a `discount` hints at it.
+    followed it. Zeros are surely padding only if one-hot, or beside the arrays that
+    Crafter's recorder adds; a `discount` hints at it.
     """
     if len(actions) == 1 or actions[0].any():
         return False
+    if {"discount", "semantic", "player_pos"} <= keys:
+        return True
     vectors = actions[0].size > 1 or not _is_whole(actions)
     one_hot = num_actions is not None and _is_one_hot(actions)
     if not one_hot and "actions" in keys:
@@ -45,7 +48,7 @@ def led_to_frame(
     raise UserError(
         f"{path} is ambiguous: its first action is zero, so each action may have led "
         "to its frame or followed it.\n"
-        "Save T-1 actions: action[1:] if they led to it, action[:-1] if they followed."
+        "Give --actions=lead or --actions=follow."
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
+from wmaudit.config.run import ACTION_ORDERS
 from wmaudit.data.episode_files import minari_datasets, npz
 from wmaudit.data.episode_files.actions import ActionSet
 from wmaudit.data.episodes import Episode
@@ -12,25 +13,32 @@ from wmaudit.errors import UserError
 MAX_ACTIONS = 4096  # Discrete choices, or numbers in a vector.
 
 
-def read_episodes(folder: Path, num_actions: int | None) -> list[Episode]:
+def read_episodes(
+    folder: Path, num_actions: int | None, order: str = "auto"
+) -> list[Episode]:
     """All of `each_episode` at once."""
     if _format(folder) is npz:  # Its indexes can tell before anything is read.
         npz.check_size(folder, npz.unpacked_size(npz.episode_files(folder)))
     episodes, size = [], 0
-    for episode in each_episode(folder, num_actions):
+    for episode in each_episode(folder, num_actions, order):
         episodes.append(episode)
         size += episode.frames.nbytes
         npz.check_size(folder, size)
     return episodes
 
 
-def each_episode(folder: Path, num_actions: int | None) -> Iterator[Episode]:
+def each_episode(
+    folder: Path, num_actions: int | None, order: str
+) -> Iterator[Episode]:
     """Every episode under `folder`. All must have the same shapes, time aside.
 
-    With no `num_actions`, their actions are continuous vectors.
+    With no `num_actions`, their actions are continuous vectors. `order` says whether
+    each is stored with the frame that it followed, or the one that it led to.
     """
+    if order not in ACTION_ORDERS:
+        raise UserError(f"actions is one of {', '.join(ACTION_ORDERS)}, not {order!r}.")
     first = None
-    for episode in _format(folder).episodes(folder, num_actions):
+    for episode in _format(folder).episodes(folder, num_actions, order):
         first = first or episode
         if _layout(episode) != _layout(first):
             raise UserError(
@@ -52,8 +60,8 @@ def action_set(folder: Path) -> ActionSet:
     return sets[path]
 
 
-def fingerprint(folder: Path) -> str:
-    """Changes with the episodes, and reads only their indexes."""
+def fingerprint(folder: Path) -> list[str]:
+    """Digests, of which one or more change with the episodes."""
     return _format(folder).fingerprint(folder)
 
 

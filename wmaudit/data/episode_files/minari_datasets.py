@@ -1,5 +1,6 @@
 """A Minari dataset on disk, read as the arrays that episode files would hold."""
 
+import dataclasses
 import hashlib
 import math
 from collections.abc import Iterator, Mapping
@@ -12,9 +13,8 @@ from gymnasium import spaces
 from wmaudit.data.episode_files.actions import ActionSet
 from wmaudit.data.episode_files.parse import parse_episode
 from wmaudit.data.episodes import Episode
-from wmaudit.data.images import check_unstacked, naming
 from wmaudit.errors import UserError
-from wmaudit.files import reading
+from wmaudit.files import digest, reading
 
 _CURE = "Download or record the dataset again."
 
@@ -30,36 +30,52 @@ def action_sets(folder: Path) -> dict[Path, ActionSet]:
     return {folder: ActionSet(math.prod(space.shape), True)}
 
 
-def fingerprint(folder: Path) -> str:
-    file = _metadata_file(folder)
-    with reading(file):
-        return hashlib.sha256(file.read_bytes()).hexdigest()
+def fingerprint(folder: Path) -> list[str]:
+    """Of the metadata, and of all the other files, which have no checksums to read."""
+    metadata = _metadata_file(folder)
+    others = sorted(
+        path
+        for path in metadata.parent.rglob("[!.]*")
+        if path.is_file() and path != metadata
+    )
+    rest = "".join(map(digest, others))
+    return [digest(metadata), hashlib.sha256(rest.encode()).hexdigest()]
 
 
-def episodes(folder: Path, num_actions: int | None) -> Iterator[Episode]:
+def episodes(folder: Path, num_actions: int | None, order: str) -> Iterator[Episode]:
     """Each episode, under the path that it would have as a file."""
     storage = _open(folder)
+    from minari.dataset.minari_storage import is_image_space
+
     lowest = getattr(storage.action_space, "start", 0)
     wrappers = str(storage.metadata.get("env_spec"))
+    parts = _leaves("observations", storage.observation_space)
     for index in range(storage.total_episodes):
         path = folder / f"episode_{index}"
         with reading(path, _CURE):
-            (episode,) = storage.get_episodes([index])
-        seen = episode["observations"]
-        parts = seen if isinstance(seen, Mapping) else {"observations": seen}
-        images = [
-            x for x in parts.values() if isinstance(x, np.ndarray) and x.ndim >= 3
-        ]
-        if len(images) != 1:
-            raise UserError(
-                f"{path} has {len(images)} images among its observations, and one is "
-                "needed.\nSave the frames that you want as .npz episodes."
-            )
-        with naming(folder):
-            check_unstacked(wrappers, images[0])
-        actions, rewards = episode["actions"] - lowest, episode["rewards"]
-        arrays = {"frames": images[0], "actions": actions, "rewards": rewards}
-        yield parse_episode(path, arrays, num_actions)
+            (stored,) = storage.get_episodes([index])
+        seen = _leaves("observations", stored["observations"])
+        arrays = {name: np.asarray(part) for name, part in seen.items()}
+        arrays |= {"actions": stored["actions"] - lowest, "rewards": stored["rewards"]}
+        episode = parse_episode(path, arrays, num_actions, order, wrappers)
+        (camera,) = episode.contents.frames
+        lossy = storage.jpeg_encoding and is_image_space(parts[camera])
+        yield dataclasses.replace(
+            episode, contents=episode.contents._replace(lossy=lossy)
+        )
+
+
+def _leaves(name: str, tree: Any) -> dict[str, Any]:
+    """The parts of a nested observation, or of its space, by their paths."""
+    if isinstance(tree, tuple | spaces.Tuple):
+        tree = dict(enumerate(tree))
+    if not isinstance(tree, Mapping):
+        return {name: tree}
+    return {
+        path: leaf
+        for key, part in tree.items()
+        for path, leaf in _leaves(f"{name}/{key}", part).items()
+    }
 
 
 def _metadata_file(folder: Path) -> Path:

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from numpy.lib.npyio import NpzFile
 
+from wmaudit.data.contents import listed
 from wmaudit.data.episode_files.actions import ActionSet, smallest_action_set
 from wmaudit.data.episode_files.arrays import (
     ACTION_KEYS,
     FRAME_KEYS,
     Arrays,
-    listed,
-    required,
+    actions_in,
 )
 from wmaudit.data.episode_files.parse import parse_episode
 from wmaudit.data.episodes import Episode
@@ -26,17 +26,17 @@ MAX_GIB = 16  # Of unpacked arrays, read at once.
 _SAVE_AGAIN = "Save it again with numpy.savez, or move it out of the folder."
 
 
-def episodes(folder: Path, num_actions: int | None) -> Iterator[Episode]:
-    return (read_episode(path, num_actions) for path in episode_files(folder))
+def episodes(folder: Path, num_actions: int | None, order: str) -> Iterator[Episode]:
+    return (read_episode(path, num_actions, order) for path in episode_files(folder))
 
 
 def action_sets(folder: Path) -> dict[Path, ActionSet]:
     return {path: _action_set(path) for path in episode_files(folder)}
 
 
-def fingerprint(folder: Path) -> str:
+def fingerprint(folder: Path) -> list[str]:
     checksums = [e.CRC for path in episode_files(folder) for e in _entries(path)]
-    return hashlib.sha256(repr(checksums).encode()).hexdigest()
+    return [hashlib.sha256(repr(checksums).encode()).hexdigest()]
 
 
 def episode_files(folder: Path) -> list[Path]:
@@ -62,9 +62,9 @@ def episode_files(folder: Path) -> list[Path]:
     return paths
 
 
-def read_episode(path: Path, num_actions: int | None) -> Episode:
+def read_episode(path: Path, num_actions: int | None, order: str = "auto") -> Episode:
     with _opened(path) as file:
-        return parse_episode(path, file, num_actions)
+        return parse_episode(path, file, num_actions, order)
 
 
 def unpacked_size(paths: list[Path]) -> int:
@@ -93,7 +93,7 @@ def _opened(path: Path) -> Iterator[Arrays]:
 
 def _action_set(path: Path) -> ActionSet:
     with _opened(path) as file:
-        return smallest_action_set(required(path, file, ACTION_KEYS))
+        return smallest_action_set(actions_in(path, file).array)
 
 
 def _entries(path: Path) -> list[zipfile.ZipInfo]:

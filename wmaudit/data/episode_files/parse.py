@@ -5,17 +5,17 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from wmaudit.data import images
+from wmaudit.data.contents import Contents
 from wmaudit.data.episode_files.actions import as_actions, led_to_frame
 from wmaudit.data.episode_files.arrays import (
-    ACTION_KEYS,
-    FRAME_KEYS,
     REWARD_KEYS,
     Arrays,
+    actions_in,
+    frames_in,
     optional,
-    required,
 )
 from wmaudit.data.episodes import MIN_SIDE, Episode
-from wmaudit.data.images import channels_last, naming, to_rgb
 from wmaudit.errors import UserError
 
 _STARTS = ("is_first", "first", "episode_starts")
@@ -25,40 +25,67 @@ _ENDS = (
 )
 
 
-def parse_episode(path: Path, file: Arrays, num_actions: int | None) -> Episode:
-    """With no `num_actions`, its actions are continuous vectors."""
+def parse_episode(
+    path: Path,
+    file: Arrays,
+    num_actions: int | None,
+    order: str,
+    wrappers: str = "",
+) -> Episode:
+    """With no `num_actions`, its actions are continuous vectors.
+
+    `order` is one of `ACTION_ORDERS`, and `wrappers` as for `images.as_frames`.
+    """
     keys = {key.lower() for key in file}
-    frames = _as_rgb(path, required(path, file, FRAME_KEYS, min_rank=3))
-    actions = required(path, file, ACTION_KEYS)
-    rewards = optional(path, file, REWARD_KEYS)
+    frames_key, saved = frames_in(path, file)
+    with images.naming(path):
+        frames = images.as_frames(saved, MIN_SIDE, wrappers)
+    actions_key, actions = actions_in(path, file)
+    rewards_key, rewards = optional(path, file, REWARD_KEYS) or (None, None)
     _check_one_episode(path, file)
-    steps = len(frames) - 1
     _check_rows(path, "actions", actions, len(frames))
     if actions.ndim > 2:
         raise UserError(
             f"{path} has actions of shape {actions.shape}. "
             "Save one integer or one vector for each step."
         )
-    leads = len(actions) > steps and led_to_frame(path, actions, keys, num_actions)
     if rewards is not None:
         _check_rows(path, "rewards", rewards, len(frames))
         if rewards.size != len(rewards):
             raise UserError(
                 f"{path} has rewards of shape {rewards.shape}. Save one for each step."
             )
+    leads = order == "lead"
+    if leads:  # With T-1 rows, nothing says what led to the last frame.
+        frames = frames[: max(1, len(actions))]
+    steps = len(frames) - 1
+    if order == "auto" and len(actions) > steps:
+        leads = led_to_frame(path, actions, keys, num_actions)
+    if rewards is not None:
         # Every Dreamer stores a reward in the row of the frame that it arrived with.
         arrived = leads or len(actions) == steps or {"image", "is_first"} <= keys
-        rewards = _per_step(rewards.ravel().astype(np.float32), steps, arrived)
+        rewards = rewards.ravel()[: len(frames)].astype(np.float32)
+        rewards = _per_step(rewards, steps, arrived)
+    others = (actions_key, rewards_key) if rewards_key else (actions_key,)
+    read = {frames_key, *others}
+    contents = Contents(
+        frames=(frames_key,),
+        others=others,
+        left_out=tuple(
+            k for k in file if k not in read and k.lower() not in (*_STARTS, *_ENDS)
+        ),
+        blank=images.are_blank(frames),
+    )
     actions = as_actions(path, _per_step(actions, steps, leads), num_actions)
-    return Episode(path, frames, actions, rewards)
+    return Episode(path, frames, actions, rewards, contents)
 
 
 def _check_one_episode(path: Path, file: Arrays) -> None:
     for name in (*_STARTS, *_ENDS):
-        flags = optional(path, file, (name,))
-        if flags is None or flags.size != len(flags):
+        found = optional(path, file, (name,))
+        if not found or found.array.size != len(found.array):
             continue
-        flags = flags.ravel() != 0
+        flags = found.array.ravel() != 0
         # An end that stays set marks a task as done, and is no new episode.
         breaks = flags[1:] if name in _STARTS else flags[:-2] & ~flags[1:-1]
         if breaks.any():
@@ -69,33 +96,12 @@ def _check_one_episode(path: Path, file: Arrays) -> None:
             )
 
 
-def _as_rgb(path: Path, saved: NDArray) -> NDArray[np.uint8]:
-    frames = channels_last(saved)
-    found = f"{path} has frames of shape {saved.shape}"
-    if frames.ndim == 4 and frames.shape[3] == 4:
-        raise UserError(
-            f"{found}, which is ambiguous: RGBA, or stacks of four grey frames.\n"
-            "Keep the first three channels, or the newest frame of each stack."
-        )
-    if frames.ndim != 4 or frames.shape[3] not in (1, 3) or not len(frames):
-        raise UserError(
-            f"{found}.\nSave one episode as [T, height, width], "
-            "[T, height, width, 3] or [T, 3, height, width]."
-        )
-    if min(frames.shape[1:3]) < MIN_SIDE:
-        raise UserError(
-            f"{found}. Put time first, and make each side {MIN_SIDE} pixels or more."
-        )
-    with naming(path):
-        return to_rgb(frames)
-
-
 def _check_rows(path: Path, name: str, array: NDArray, frames: int) -> None:
     if len(array) not in (frames - 1, frames):
         raise UserError(
             f"{path} has {frames} frames but {len(array)} {name}. "
-            f"Save {frames - 1}, with time as the first axis, so that "
-            "row t is what followed frame t, and not what led to it."
+            f"Save {frames - 1} or {frames}, with time first.\nRow t is taken to have "
+            "followed frame t. If it led to that frame, give --actions=lead."
         )
 
 

@@ -1,0 +1,53 @@
+"""What an audit remarks on, with the names of files apart so that they can be withheld."""
+
+import re
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from wmaudit.data.contents import Contents, listed
+
+_LOSSY = (
+    "The frames were stored as JPEG, which can change one more than a step does. If the "
+    "model saw them otherwise, that may hide a leak; if only one side is lossy, it may "
+    "look like one."
+)
+
+
+class Listing(NamedTuple):
+    """A note that is not to be passed on whole."""
+
+    what: str  # This alone may be.
+    items: tuple[str, ...]
+
+    def counted(self) -> str:
+        return f"{self.what}: {len(self.items):,}, listed in evidence.html."
+
+    def named(self, most: int = 5) -> str:
+        more = len(self.items) - most
+        rest = f" and {more} more" if more > 0 else ""
+        return f"{self.what}: {', '.join(self.items[:most]).removesuffix('.')}{rest}."
+
+
+def about_contents(contents: Contents) -> list[str]:
+    """What of the recordings the verdict does not speak for."""
+    notes = [_LOSSY] if contents.lossy else []
+    if contents.left_out:
+        notes.append(
+            f"The audit looks at the frames in {listed(contents.frames)}. It says nothing "
+            f"of {listed(contents.left_out)}."
+        )
+    return notes
+
+
+def from_model(notes: Iterable[str], sources: Iterable[str]) -> list[str | Listing]:
+    """A model's own notes are anyone's text. One that names a recording is withheld."""
+    paths = [PurePosixPath(source) for source in set(sources)]
+    parts = {part for path in paths for part in (*path.parts[1:], path.stem)}
+    names = [part for part in parts if not part.isdecimal()]
+    return [
+        Listing("Notes from the model that name a recording", (note,))
+        if any(n in note and re.search(rf"\b{re.escape(n)}\b", note) for n in names)
+        else note
+        for note in notes
+    ]

@@ -1,0 +1,86 @@
+"""Which files in a folder of results a command wrote itself, and so may replace."""
+
+import json
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from wmaudit import files
+from wmaudit.errors import UserError
+
+
+class Layout(NamedTuple):
+    """One command's results. Names are paths within their folder."""
+
+    command: str  # Such as "mia".
+    names: Sequence[str]  # Of files that it may write, as far as they are known ahead.
+    # A folder without a manifest, as 0.1.0 wrote them, is ours if any of the `markers`
+    # holds its text. So then are `names`, and the files that match the globs `former`.
+    markers: Mapping[str, bytes]
+    former: Sequence[str] = ()
+
+    @property
+    def manifest(self) -> str:
+        """Lists the digests of each file that was written."""
+        return f".wmaudit-{self.command}.json"
+
+
+def with_suffixes(folder: str, stems: Iterable[str], *suffixes: str) -> list[str]:
+    return [f"{folder}/{stem}.{suffix}" for stem in stems for suffix in suffixes]
+
+
+def own_files(out: Path, layout: Layout) -> dict[str, str]:
+    """The digest of each file in `out` that is as the command wrote it."""
+    manifest = out / layout.manifest
+    if manifest.exists():
+        with files.reading(manifest, "Delete it."):
+            listed = json.loads(manifest.read_bytes())
+            found = _digests(out, listed)
+            return {
+                name: value
+                for name, value in found.items()
+                if value in listed[name] or _is_broken_record(out / name)
+            }
+    for name, text in layout.markers.items():
+        if (out / name).is_file() and text in (out / name).read_bytes():
+            paths = (path for pattern in layout.former for path in out.glob(pattern))
+            former = [path.relative_to(out).as_posix() for path in paths]
+            return _digests(out, [*layout.names, *former])
+    return {}
+
+
+def check_replaceable(
+    out: Path, layout: Layout, names: Iterable[str], own: Collection[str]
+) -> None:
+    for name in names:
+        path = out / name
+        if path.parent != out and path.parent.is_symlink():
+            raise UserError(
+                f"{path.parent} is a link, which would lead the results out of {out}. "
+                "Remove it, or name another folder."
+            )
+        if path.exists() and name not in own:
+            raise UserError(
+                f"{path} would be lost: experiments.{layout.command} did not write it, or "
+                "it has been changed since.\nMove or delete it, or name another folder."
+            )
+
+
+def _digests(out: Path, names: Iterable[str]) -> dict[str, str]:
+    """A manifest may be someone else's, so a name that leads elsewhere is passed over."""
+    home = out.resolve()
+    return {
+        name: files.digest(path)
+        for name in names
+        if (path := home / name).is_file()
+        and path.resolve() == path
+        and path.is_relative_to(home)
+    }
+
+
+def _is_broken_record(path: Path) -> bool:
+    """Such as one that was cut short. Nobody's edit is lost with it."""
+    try:
+        return path.suffix == ".json" and not json.loads(path.read_bytes())
+    except ValueError:
+        return True
