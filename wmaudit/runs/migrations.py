@@ -11,7 +11,7 @@ from typing import Any
 
 from wmaudit.errors import UserError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Stored = dict[str, Any]
 Migrations = Mapping[int, Callable[[Stored], Stored]]  # From format n to n + 1.
@@ -43,29 +43,28 @@ def _config_from_1(stored: Stored) -> Stored:
     names = "steps", "save_every_seconds", "evaluation_episodes"
     return stored | {
         "group_by": "none" if stored["data"] else "folder",
-        "actions": "auto",
-        "check_actions": True,
         "chosen": [n for n, x in zip(names, defaults, strict=True) if stored[n] != x],
     }
 
 
 def _episodes_from_1(stored: Stored) -> Stored:
-    """Format 1 threw the coin for each file, so each is a unit, copies included.
-
-    It kept only the first digest of a fingerprint, and nothing on what the files held.
-    """
+    """Format 1 threw the coin for each file, so each is a unit, copies included."""
     members, withheld = (stored[side]["lengths"] for side in ("members", "withheld"))
     draws = {
         name: {"unit": unit, "coin": name in withheld, "group": None, "stranger": False}
         for unit, name in enumerate([*members, *withheld])
     }
-    return stored | {
-        "draws": draws,
-        "groups": 0,
-        "fingerprint": [stored["fingerprint"]],
-        "contents": {},
-    }
+    return stored | {"draws": draws, "groups": 0}
 
 
-CONFIG: Migrations = {1: _config_from_1}
-EPISODES: Migrations = {1: _episodes_from_1}
+def _config_from_2(stored: Stored) -> Stored:
+    return stored | {"actions": "auto", "check_actions": True}
+
+
+def _episodes_from_2(stored: Stored) -> Stored:
+    """Format 2 kept only a fingerprint's first digest, and not what the files held."""
+    return stored | {"fingerprint": [stored["fingerprint"]], "contents": {}}
+
+
+CONFIG: Migrations = {1: _config_from_1, 2: _config_from_2}
+EPISODES: Migrations = {1: _episodes_from_1, 2: _episodes_from_2}
