@@ -43,8 +43,8 @@ def main() -> None:
     choose_folder(choices, DREAM, extent(from_newest(run, describe), options))
     check_platform()
     result = dream_run(run, options, progress_bar)
-    out = choose_folder(choices, DREAM, extent(result.subject, options))
-    write_dream(result, out, [run.path / "replay"])
+    out = choose_folder(choices, DREAM, extent(result.subject, options, run))
+    write_dream(result, out, run)
     print_summary(result, Console())
     print(f"\nReport: {out.absolute() / 'report.html'}")
 

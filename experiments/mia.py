@@ -64,10 +64,11 @@ GROUP_BY = flags.DEFINE_enum(
 )
 ACTIONS = flags.DEFINE_enum(
     "actions",
-    "auto",
+    None,
     ACTION_ORDERS,
     "With --members: whether an action followed the frame in its row, or led to it. "
-    "auto is follow, unless a file's padding shows otherwise.",
+    "By default as the run was trained, or auto: follow, unless a file's padding shows "
+    "otherwise.",
 )
 CHECK_ACTIONS = flags.DEFINE_bool(
     "check_actions",
@@ -104,7 +105,7 @@ def main() -> None:
 
 def _audit_run() -> AuditResult:
     run = cli.chosen_run(RUN.value, ENV.value)
-    if ACTIONS.value not in ("auto", run.config.actions):
+    if ACTIONS.value not in (None, run.config.actions):
         raise UserError(
             f"{run.path} is audited with its actions as they were read for training. "
             "Leave out --actions, or give it to experiments.train."
@@ -174,12 +175,14 @@ def _audit_episodes() -> AuditResult:
 
     share_gpu()
     check_platform()
+    actions, checked = "auto", True
     if MODEL.value:
         model, name, side = load_factory(MODEL.value)(), MODEL.value, None
     else:
         run = cli.chosen_run(RUN.value)
         model, name = from_newest(run, lambda run: (load_model(run), describe(run)))
         side = run.config.protocol.frame_size
+        actions, checked = run.config.actions, run.config.check_actions
     return audit_model(
         model,
         MEMBERS.value,
@@ -188,8 +191,8 @@ def _audit_episodes() -> AuditResult:
         name=name,
         frame_size=side,
         group_by=GROUP_BY.value or "folder",
-        actions=ACTIONS.value,
-        check_actions=CHECK_ACTIONS.value,
+        actions=ACTIONS.value or actions,
+        check_actions=CHECK_ACTIONS.value if CHECK_ACTIONS.present else checked,
         **_options(),
     )
 

@@ -88,7 +88,9 @@ _WRAPPED = {
     "floats_to_255": lambda: wrappers.TransformObservation(
         Corridor(), np.float32, None
     ),
-    "stacked": lambda: wrappers.FrameStackObservation(Corridor("grey"), 3),
+    "stacked": lambda: wrappers.FrameStackObservation(
+        wrappers.TransformObservation(Corridor("grey"), np.copy, None), 3
+    ),
     "reward_array": lambda: wrappers.TransformReward(Corridor(), np.atleast_1d),
 }
 for _name, _make in _WRAPPED.items():

@@ -1,3 +1,5 @@
+import base64
+import contextlib
 import json
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -13,8 +15,10 @@ from wmaudit.results import check_destination, choose_folder, replacing_results
 
 def write(folder, text, figure):
     (folder / "figures").mkdir(parents=True)
-    for name in ("audit.json", "scores.csv", "report.html", f"figures/{figure}"):
-        (folder / name).write_text(f"{text} {AUDIT.markers['audit.json'].decode()}")
+    (folder / "figures" / figure).write_text(text := str(text))
+    image = f';base64,{base64.b64encode(text.encode()).decode()}"'
+    for name in ("audit.json", "scores.csv", "report.html"):
+        (folder / name).write_text(f"{text} {AUDIT.signatures[name].decode()} {image}")
 
 
 def contents(folder):
@@ -221,3 +225,32 @@ def test_a_lesser_audit_never_displaces_a_fuller_one_of_the_same_checkpoint(
             replacing_results(out, AUDIT, extent=covered),
         ):
             pass
+
+
+@pytest.mark.parametrize("copied", ["audit.json", "report.html"])
+@pytest.mark.parametrize(
+    "own", ["scores.csv", "figures/roc.png", "figures/matches.png"]
+)
+def test_a_copy_of_one_of_our_files_makes_no_other_file_ours(tmp_path, copied, own):
+    write(tmp_path / "audit", "old", "roc.png")
+    out = tmp_path / "paper"
+    (out / "figures").mkdir(parents=True)
+    (tmp_path / "audit" / copied).rename(out / copied)
+    (out / own).write_text("mine")
+
+    with contextlib.suppress(UserError):
+        audited(out)
+
+    assert contents(out)[own] == "mine"
+
+
+def test_a_copy_is_private_if_its_source_links_to_a_private_folder():
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        root = Path(name)
+        root.chmod(0o755)
+        (root / "vault").mkdir(0o700)
+        (root / "vault" / "0.npz").touch(0o644)
+        (root / "split").mkdir(0o755)
+        (root / "split" / "0.npz").symlink_to(root / "vault" / "0.npz")
+
+        assert files.audience(root / "split", root) == 0o700

@@ -141,15 +141,16 @@ def audit_run(
     before = from_newest(run, stored_runs.describe)
     choices = _choices(out, extent(before, attacks, bool(chosen)))
 
-    def load(run: Run) -> tuple[WorldModel, str, Sample]:
+    def load(run: Run) -> tuple[Run, WorldModel, str, Sample]:
         # The sample last, since the paper's takes minutes to play.
-        loaded = load_model(run), stored_runs.describe(run)
+        loaded = run, load_model(run), stored_runs.describe(run)
         return *loaded, stored_runs.sample(run, protocol, shadow, seed)
 
-    model, subject, sample = from_newest(run, load)
+    run, model, subject, sample = from_newest(run, load)
     sources = [each.path / "replay" for each in (run, shadow) if each]
     result = audit(model, sample.noting(notes), subject, options)
-    return _saved(result, choices, extent(subject, attacks, bool(chosen)), sources)
+    covered = extent(subject, attacks, bool(chosen), run)
+    return _saved(dataclasses.replace(result, step=run.step), choices, covered, sources)
 
 
 def _episodes_for(model: CheckedModel, folder: Path, order: str) -> list[Episode]:

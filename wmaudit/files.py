@@ -19,6 +19,11 @@ _NO_DAMAGE = {
     errno.ENOMEM: "Free some memory, or use a machine with more.",
     errno.EMFILE: "Raise the limit on open files with ulimit -n.",
 }
+_CANNOT_WRITE = {
+    errno.ELOOP: "Remove that link",
+    errno.ENOTDIR: "Name a folder, not a file",
+    errno.EEXIST: "Move the file that is in the way",
+}
 
 
 @contextlib.contextmanager
@@ -27,9 +32,11 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        cure = _CANNOT_WRITE.get(error.errno or 0, "Make room or fix the permissions")
+        culprit = error.filename if error.errno == errno.ELOOP else None
         raise UserError(
-            f"Cannot write {path}: {error.strerror or error}. "
-            "Make room or fix the permissions, then run the same command again."
+            f"Cannot write {culprit or path}: {error.strerror or error}. "
+            f"{cure}, then run the same command again."
         ) from error
 
 
@@ -85,8 +92,10 @@ def audience(source: Path, folder: Path) -> int:
     """
     source, group = source.resolve(), folder.stat().st_gid
     inside = [path for path in source.rglob("[!.]*") if path.exists()]
+    for target in [path.resolve() for path in inside if path.is_symlink()]:
+        inside += [*target.parents, *filter(Path.exists, target.rglob("[!.]*"))]
     allowed = 0o777
-    for found in (path.stat() for path in (*source.parents, source, *inside)):
+    for found in (path.stat() for path in {*source.parents, source, *inside}):
         needed = stat.S_IXOTH if stat.S_ISDIR(found.st_mode) else stat.S_IROTH
         if not found.st_mode & needed:
             shared = found.st_gid == group and found.st_mode & needed << 3

@@ -1,12 +1,16 @@
 """Which files in a folder of results a command wrote itself, and so may replace."""
 
+import base64
 import json
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from wmaudit import files
 from wmaudit.errors import UserError
+
+# A page says this if it was written beside a manifest.
+_LISTED = b'<meta name="generator" content="wmaudit">'
 
 
 class Layout(NamedTuple):
@@ -14,10 +18,8 @@ class Layout(NamedTuple):
 
     command: str  # Such as "mia".
     names: Sequence[str]  # Of files that it may write, as far as they are known ahead.
-    # A folder without a manifest, as 0.1.0 wrote them, is ours if any of the `markers`
-    # holds its text. So then are `names`, and the files that match the globs `former`.
-    markers: Mapping[str, bytes]
-    former: Sequence[str] = ()
+    # By name, text that marks a file as the command's where a folder has no manifest.
+    signatures: Mapping[str, bytes]
 
     @property
     def manifest(self) -> str:
@@ -41,12 +43,29 @@ def own_files(out: Path, layout: Layout) -> dict[str, str]:
                 for name, value in found.items()
                 if value in listed[name] or _is_broken_record(out / name)
             }
-    for name, text in layout.markers.items():
-        if (out / name).is_file() and text in (out / name).read_bytes():
-            paths = (path for pattern in layout.former for path in out.glob(pattern))
-            former = [path.relative_to(out).as_posix() for path in paths]
-            return _digests(out, [*layout.names, *former])
-    return {}
+    return _digests(out, _recognised(out, layout))
+
+
+def _recognised(out: Path, layout: Layout) -> Iterator[str]:
+    """Without a manifest, as in a folder of 0.1.0's, each file speaks for itself."""
+    pages = []
+    for name, text in layout.signatures.items():
+        if (out / name).is_file() and text in (found := (out / name).read_bytes()):
+            pages += [found] * name.endswith(".html")
+            yield name
+    if not pages:
+        return
+    for pattern in ("*.gif", "figures/*.png", "evidence/*.png"):
+        for path in filter(Path.is_file, out.glob(pattern)):
+            embedded = b";base64," + base64.b64encode(path.read_bytes()) + b'"'
+            if any(embedded in page for page in pages):
+                for each in (path, path.with_suffix(".pdf")):
+                    yield each.relative_to(out).as_posix()
+    for name in layout.names:
+        # Nothing in a table of 0.1.0's says who wrote it, but its page lay beside it.
+        unmarked = name.startswith("tables/") and _LISTED not in pages[0]
+        if unmarked or ((out / name).is_file() and _is_broken_record(out / name)):
+            yield name
 
 
 def check_replaceable(

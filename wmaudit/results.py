@@ -97,6 +97,8 @@ def _swap(out: Path, new: Path, old: Path, layout: Layout, allowed: int) -> None
 def _would_lose(out: Path, extent: Extent) -> str:
     try:
         return extent.lacks(json.loads((out / extent.record).read_bytes()))
+    except UserError:
+        raise
     except (OSError, ValueError, LookupError, TypeError):
         return ""  # There is none, or it is damaged or not ours.
 

@@ -57,7 +57,7 @@ def test_short_shared_and_copied_episodes_are_reported_and_no_window_is_removed(
 
     assert [window.info.unit for window in sample.windows] == [0, 0, 0, 0, 2, 3, 3]
     assert sample.coverage() == pytest.approx(335 / 384)
-    short, both, copied = sample.notes
+    short, both, copied = (note.named() for note in sample.notes)
     assert "short" in short and " members/=short" in short
     assert "both sides" in both and "non_members/c" in both
     assert "members/again" in copied

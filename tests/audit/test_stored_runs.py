@@ -70,7 +70,7 @@ def test_a_glob_takes_only_comparable_models_and_names_the_others(
     chosen, (note,) = references.choose(target, None, [unlike, like])
 
     assert [each.path for each in chosen] == [like]
-    assert f"{unlike} {cause}" in note
+    assert f"{unlike} {cause}" in note.named()
     with pytest.raises(UserError, match=cause):
         references.choose(target, None, [unlike])
 

@@ -54,14 +54,16 @@ def test_three_recitals_are_named_and_the_model_is_not_cleared(audit, tmp_path):
     stored = json.loads((tmp_path / "audit" / "audit.json").read_text())
     names = [f"members/{n}.npz" for n in range(3)]
     assert (stored["verdict"], stored["doubts"]) == ("inconclusive", ["recital"])
-    assert [place["source"] for place in stored["recited"]] == names
+    assert [place["unit"] for place in stored["recited"]] == [0, 1, 2]
     assert stored["controls"]["power"]["detectable_auc"] is None
     assert "80%" not in stored["summary"]
     with (tmp_path / "audit" / "scores.csv").open() as file:
         assert [
             r["source"] for r in csv.DictReader(file) if r["recited"] == "1"
         ] == names
-    assert names[2] in (tmp_path / "audit" / "report.html").read_text(encoding="utf-8")
+    assert names[2] in (tmp_path / "audit" / "evidence.html").read_text(
+        encoding="utf-8"
+    )
 
 
 @pytest.mark.parametrize("offset", [0, -5, 10])

@@ -92,7 +92,6 @@ def test_an_environment_that_does_not_repeat_resumes_with_a_new_episode():
         ("Pendulum-v1", {}, r"Pendulum-v1 has the actions Box\(1,\)"),
         ("tests.corridor:narrow-v0", {}, r"observes Box\(8, 5, 3\).*no rgb_array"),
         ("tests.corridor:floats_to_255-v0", {}, "has float32 frames from 0 to 255"),
-        ("tests.corridor:stacked-v0", {}, "has stacks of three grey frames"),
         ("MountainKar-v0", {}, "Cannot make MountainKar-v0.*MountainCar"),
         ("not_a_module:Walk-v0", {}, "No module named 'not_a_module'"),
         ("MountainCar-v0", {"game": "pong"}, "Name one thing"),
@@ -121,9 +120,16 @@ def test_what_an_environment_is_learnt_from_is_said(name, said):
     assert " ".join(game.survey().describe()) == said
 
 
-def test_a_blank_render_is_refused(tmp_path):
-    with pytest.raises(UserError, match="renders only blank frames"):
-        train({tmp_path / "run": tiny(game="", env="tests.corridor:black-v0")})
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("black", "renders only blank frames"),
+        ("stacked", "stacks of three grey frames"),
+    ],
+)
+def test_frames_that_would_be_misread_are_refused(tmp_path, name, message):
+    with pytest.raises(UserError, match=message):
+        train({tmp_path / "run": tiny(game="", env=f"tests.corridor:{name}-v0")})
     assert not list(tmp_path.iterdir())
 
 

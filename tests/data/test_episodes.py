@@ -12,6 +12,7 @@ from wmaudit.errors import UserError
 RNG = np.random.default_rng(0)
 FRAMES = RNG.integers(256, size=(7, 32, 40, 3), dtype=np.uint8)
 GREY = FRAMES[..., 0]
+STACKS = GREY[(np.arange(7)[:, None] - [2, 1, 0]).clip(0)]
 ACTIONS = np.array([0, 3, 1, 2, 0, 1])
 ONE_HOT = np.eye(4, dtype=np.float32)[ACTIONS]
 BLANK = np.zeros((1, 4), np.float32)
@@ -96,8 +97,8 @@ def test_a_single_frame_is_an_episode_with_no_steps(tmp_path, actions):
         ({"image": FRAMES * 1.0}, "from 0 to 255, so black and white are ambiguous"),
         ({"image": FRAMES / 255 - 0.5}, "from -0.5 to 0.5"),
         ({"image": FRAMES[:, :31]}, "32 pixels or more"),
-        ({"image": FRAMES[None]}, r"shape \(1, 7, 32, 40, 3\)"),
-        ({"image": FRAMES[:0]}, r"shape \(0, 32, 40, 3\)"),
+        ({"image": FRAMES[None]}, r"shape \(7, 32, 40, 3\)"),
+        ({"image": FRAMES[:0]}, r"shape \(32, 40, 3\)"),
         ({"image": FRAMES * np.nan}, "NaN or infinity in `image`"),
         ({"image": VECTORS}, "no frames: it holds `image`, `action`"),
         ({"obs": FRAMES}, "each of `image`, `obs` could be the frames"),
@@ -115,6 +116,11 @@ def test_a_single_frame_is_an_episode_with_no_steps(tmp_path, actions):
         ({"reward": VECTORS}, r"rewards of shape \(6, 4\)"),
         ({"is_first": np.arange(7) % 4 == 0}, "several episodes.* row 4"),
         ({"terminals": np.arange(7) == 2}, "several episodes: `terminals`.* row 2"),
+        ({"terminal": np.arange(7) == 2}, "several episodes: `terminal`"),
+        ({"episode_ends": [3, 7]}, "several episodes: `episode_ends`"),
+        ({"episode_index": np.arange(7) // 4}, "several episodes: `episode_index`"),
+        ({"image": STACKS}, "stacks of three grey frames"),
+        ({"image": STACKS[:, ::-1]}, "stacks of three grey frames"),
         ({"timeouts": np.arange(6) % 3 == 2}, "several episodes: `timeouts`"),
     ],
 )

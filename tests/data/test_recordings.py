@@ -133,11 +133,6 @@ def write_minari(folder, continuous, jpeg=False, first=0):
     return folder
 
 
-def edit_metadata(folder, **changes):
-    file = folder / "data" / "metadata.json"
-    file.write_text(json.dumps(json.loads(file.read_text()) | changes))
-
-
 def test_a_minari_dataset_that_was_recorded_anew_is_refused(tmp_path):
     folder = write_minari(tmp_path / "arm-v0", True)
     metadata = (folder / "data" / "metadata.json").read_bytes()
@@ -161,14 +156,6 @@ def test_an_audit_says_what_was_left_out_and_whether_frames_were_lossy(tmp_path,
     assert (
         "in `observations/eyes/wrist`. It says nothing of `observations/joints`" in said
     )
-
-
-def test_a_minari_dataset_of_three_stacked_frames_is_refused(tmp_path):
-    folder = write_minari(tmp_path / "arm-v0", True)
-    edit_metadata(folder, env_spec='{"name": "FrameStackObservation"}')
-
-    with pytest.raises(UserError, match="stacks of three grey frames"):
-        read_episodes(folder, None)
 
 
 def test_a_copy_that_nothing_has_learnt_from_is_made_again(data):

@@ -5,8 +5,11 @@ import pytest
 
 from experiments.training_console import evaluate_aloud
 from tests.report.made_up_runs import write_run
+from wmaudit.audit.folder import extent
 from wmaudit.errors import UserError
+from wmaudit.runs.evaluation import save_evaluation
 from wmaudit.runs.folder import open_run
+from wmaudit.runs.progress import Progress, write_progress
 from wmaudit.training import evaluate
 
 
@@ -52,3 +55,16 @@ def test_fewer_games_go_beside_a_fuller_evaluation_of_the_same_checkpoint(
         "evaluation-1.json": 1,
     }
     assert capsys.readouterr().out.endswith("evaluation-1.json\n")
+
+
+def test_a_result_of_an_earlier_checkpoint_never_displaces_a_later_one(tmp_path):
+    early = open_run(write_run(tmp_path, "pong", None, played=500))
+    write_progress(early.path / "checkpoints" / "000000900", Progress(step=900))
+    late = open_run(early.path)
+    save_evaluation(late, [9.0])
+
+    assert save_evaluation(early, [1.0, 2.0])[1].name == "evaluation-step500.json"
+    with pytest.raises(UserError, match="its audit of step 900 stays"):
+        extent("model", ["loss"], False, early).lacks({"step": 900})
+    shutil.rmtree(late.checkpoint)  # The way back from a damaged one.
+    assert save_evaluation(early, [1.0])[1].name == "evaluation.json"

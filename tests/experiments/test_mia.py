@@ -170,7 +170,7 @@ def test_what_may_be_passed_on_holds_no_frame_and_no_name(tmp_path):
     np.savez(inside / "secret_copy.npz", **first)
     np.savez(outside / "secret_short.npz", **{k: v[:9] for k, v in first.items()})
     model, sizes = PlantedModel(5), set()
-    model.notes = ["Trained for a day.", "It saw secret_copy twice."]
+    model.notes = ["Trained for a day.", "It saw a_secret_copy twice."]
     encode = model.encode
     model.encode = lambda frames, *rest: sizes.add(len(frames)) or encode(frames, *rest)
 
@@ -188,7 +188,7 @@ def test_what_may_be_passed_on_holds_no_frame_and_no_name(tmp_path):
     assert {p.stem for p in (tmp_path / "a/figures").iterdir()} == {"roc", "histograms"}
     assert (report.count("<img"), evidence.count("<img")) == (2, 2)
     for text in (evidence, " ".join(result.notes)):
-        assert "secret_short.npz" in text and "It saw secret_copy twice" in text
+        assert "secret_short.npz" in text and "a_secret_copy twice" in text
     assert sizes == {2}
 
 

@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import dataclasses
 
@@ -210,3 +211,17 @@ def test_runs_share_a_variant_only_if_they_share_their_recordings(tmp_path):
     sets = {"".join(r.path.parent.name for r in each.records) for each in variants}
     assert (sets, repeats) == ({"ab", "c"}, {})
     assert len({variant.name for variant in variants}) == 2
+
+
+@pytest.mark.parametrize("listed", [True, False])
+def test_tables_with_no_manifest_are_ours_only_beside_an_older_page(tmp_path, listed):
+    run, out = write_run(tmp_path, "pong", 1.0), tmp_path / "paper"
+    write_report([run], out)
+    (out / ".wmaudit-report.json").unlink()
+    page = (out / "report.html").read_text()
+    (out / "report.html").write_text(page if listed else page.replace("generator", ""))
+
+    with pytest.raises(UserError) if listed else contextlib.nullcontext():
+        write_report([run], out)
+
+    assert (out / ".wmaudit-report.json").exists() != listed

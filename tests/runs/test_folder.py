@@ -122,13 +122,14 @@ def test_a_reader_moves_on_when_training_drops_its_checkpoint(tmp_path):
         from_newest(run, Run.progress)
 
 
-def test_a_run_that_saved_nothing_gives_way_to_other_settings(tmp_path):
+def test_only_a_run_that_took_no_step_gives_way_to_other_settings(tmp_path):
     claim(tmp_path, **{"model.width": 7})
-    (tmp_path / "metrics.jsonl").write_text('{"step": 1}\n')
 
     assert claim(tmp_path, agent="storm").config.agent == "storm"
-    assert not (tmp_path / "metrics.jsonl").exists()
     assert open_run(tmp_path).chosen == set()
+    (tmp_path / "metrics.jsonl").write_text('{"step": 1}\n')
+    with pytest.raises(UserError, match="was trained with --agent=storm"):
+        claim(tmp_path)
 
 
 def test_a_refused_run_leaves_no_folder(tmp_path):

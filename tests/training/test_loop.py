@@ -80,9 +80,7 @@ def test_noise_in_withheld_blocks_changes_no_weight(whole, halfway, withheld):
     assert all(same) == withheld  # Noise in the members is the control.
 
 
-@pytest.mark.parametrize(
-    "name", ["replay/steps-000000000.npz", "replay/ledger.json", "metrics.jsonl"]
-)
+@pytest.mark.parametrize("name", ["replay/steps-000000000.npz", "replay/ledger.json"])
 def test_a_damaged_file_is_named(halfway, name):
     file = halfway / name
     file.write_bytes(file.read_bytes()[:-30])

@@ -6,6 +6,7 @@ from typing import Any
 from wmaudit.audit.result import ATTACKS
 from wmaudit.ownership import Layout, with_suffixes
 from wmaudit.results import Extent
+from wmaudit.runs.folder import Run, refuse_if_overtaken
 
 _FILMSTRIPS = ("filmstrips", "most_exposed", "matches")
 AUDIT = Layout(
@@ -18,11 +19,12 @@ AUDIT = Layout(
         *("evidence.html", "scores.csv"),
         *with_suffixes("evidence", _FILMSTRIPS, "png", "pdf"),
     ],
-    markers={
+    signatures={
         "audit.json": b'"non_member_units"',
+        "scores.csv": b"source,start,unit,member,canary,age,",
         "report.html": b"<code>audit.json</code> has these numbers",
+        "evidence.html": b"<code>scores.csv</code> has a row for each window",
     },
-    former=with_suffixes("figures", _FILMSTRIPS, "png", "pdf"),
 )
 
 # Where in a run each kind of audit goes, so that none replaces another kind.
@@ -45,8 +47,12 @@ def lesser_names(folder: str, attacks: Collection[str], references: bool) -> lis
     return names
 
 
-def extent(subject: str, attacks: Collection[str], references: bool) -> Extent:
+def extent(
+    subject: str, attacks: Collection[str], references: bool, run: Run | None = None
+) -> Extent:
     def lacks(stored: dict[str, Any]) -> str:
+        if run:
+            refuse_if_overtaken(run, stored.get("step"), "audit")
         if stored["subject"] != subject:
             return ""
         more = [f"the {a} attack" for a in stored["attacks_run"] if a not in attacks]

@@ -47,7 +47,12 @@ def from_model(notes: Iterable[str], sources: Iterable[str]) -> list[str | Listi
     names = [part for part in parts if not part.isdecimal()]
     return [
         Listing("Notes from the model that name a recording", (note,))
-        if any(n in note and re.search(rf"\b{re.escape(n)}\b", note) for n in names)
+        if any(name in note and _stands_apart(name, note) for name in names)
         else note
         for note in notes
     ]
+
+
+def _stands_apart(name: str, text: str) -> bool:
+    """Not as some letters within a longer word."""
+    return bool(re.search(rf"(?<![^\W\d_]){re.escape(name)}(?![^\W\d_])", text))

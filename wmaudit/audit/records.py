@@ -39,6 +39,7 @@ def as_json(result: AuditResult) -> dict[str, Any]:
         "caveats": result.caveats,
         "notes": result.shared_notes,
         "subject": result.subject,
+        "step": result.step,
         "protocol": result.protocol,
         "seed": result.seed,
         "unit": result.unit,

@@ -267,6 +267,7 @@ class AuditResult:
     most_exposed: tuple[Filmstrip, ...] = ()  # Members, the most exposed first.
     matches: tuple[Match, ...] = ()  # Each policy's closest member and non-member.
 
+    step: int | None = None  # Of the run's checkpoint, if a run was audited.
     folder: Path | None = None  # Where its files were written, by this host.
 
     @property

@@ -58,21 +58,24 @@ class Environment:
         )
         self._cameras = [key for key, part in self._parts.items() if _is_image(part)]
         self._renders = len(self._cameras) != 1
-        self._wrappers = "" if self._renders else str(self._env)
         if self._renders:
             self._make_rendering()
 
     def survey(self) -> Contents:
-        """Plays a little, to tell what a model would see. Refuses a blank render."""
-        rng = np.random.default_rng(0)
-        frames = [self.reset(rng)]
-        while (blank := images.are_blank(np.stack([frames[0], frames[-1]]))) and (
-            len(frames) < _SURVEY_STEPS
-        ):
-            outcome = self.step(int(rng.integers(self.num_actions)))
-            frames.append(outcome.frame)
-            if outcome.over or outcome.cut_off:
-                self.reset(rng)
+        """Plays a little, to tell what a model would see, and refuses what it misreads."""
+        rng, episodes = np.random.default_rng(0), []
+        episodes.append([self.reset(rng)])
+        for _ in range(_SURVEY_STEPS):
+            _, *ended = self._act(int(rng.integers(self.num_actions)))
+            episodes[-1].append(self._observe())
+            latest = np.stack(episodes[-1][-2:])
+            if not (images.are_blank(latest) or images.may_be_stacked(latest)):
+                break
+            if any(ended):
+                episodes.append([self.reset(rng)])
+        with images.naming(self._name):
+            images.check_unstacked(np.stack(max(episodes, key=len)))
+        blank = images.are_blank(np.concatenate(episodes))
         if blank and self._renders:
             raise UserError(
                 f"{self._name} renders only blank frames, over {_SURVEY_STEPS} steps.\n"
@@ -138,8 +141,9 @@ class Environment:
 
     def _observe(self) -> Frame:
         with _their_code(self._name, "get an image from"), images.naming(self._name):
-            image = np.asarray(self._image())[None]
-            frame = images.as_frames(image, 1, self._wrappers)[0]
+            if (image := self._image()) is None:
+                raise images.FrameError("None for an image. Make it return an array.")
+            frame = images.as_frames(np.asarray(image)[None], 1)[0]
             self._frame = images.squared(frame, self._protocol.frame_size)
         return self._frame
 

@@ -1,6 +1,7 @@
 """Decides what a frame is, for environments, episode files and Minari alike."""
 
 import contextlib
+import itertools
 from collections.abc import Iterator
 
 import cv2
@@ -31,41 +32,54 @@ def is_image(shape: tuple[int, ...], smallest: int) -> bool:
     return len(found) == 4 and found[3] in (1, 3, 4) and min(found[1:3]) >= smallest
 
 
-def as_frames(images: NDArray, smallest: int, wrappers: str = "") -> NDArray[np.uint8]:
+def as_frames(images: NDArray, smallest: int) -> NDArray[np.uint8]:
     """A copy of `[T, ...]` images, as RGB with the channels last.
 
-    Args:
-        images: Grey or RGB, with their channels first or last.
-        smallest: The fewest pixels that a side may have.
-        wrappers: Those of the environment. Three stacked grey frames have a colour
-            image's shape, so only these can tell.
+    They may be grey or RGB, with channels first or last, and sides of `smallest` or more.
 
     Raises:
         FrameError: For anything else, and for any doubt about black and white.
     """
     frames = _channels_last(images)
-    found = f"frames of shape {images.shape}"
+    found = f"frames of shape {images.shape[1:]}"
     if frames.ndim != 4 or frames.shape[3] not in (1, 3, 4) or not len(frames):
         raise FrameError(
-            f"{found}.\nGive one episode as [T, height, width], "
-            "[T, height, width, 3] or [T, 3, height, width]."
+            f"{found}.\nGive each as [height, width], [height, width, 3] or "
+            "[3, height, width], and put time first."
         )
     if frames.shape[3] == 4:
         raise FrameError(
             f"{found}, which is ambiguous: RGBA, or stacks of four grey frames.\n"
             "Keep the first three channels, or the newest frame of each stack."
         )
-    if frames.shape[3] == 3 and "FrameStack" in wrappers:
-        raise FrameError(
-            "stacks of three grey frames, which would be read as colour. Leave out the "
-            "wrapper that stacks them, or keep the newest frame of each."
-        )
     if min(frames.shape[1:3]) < smallest:
         raise FrameError(
             f"{found}. Put time first, and make each side {smallest} pixels or more."
         )
     rgb = np.broadcast_to(_levels(frames), (*frames.shape[:3], 3))
-    return rgb.astype(np.uint8, order="C")
+    frames = rgb.astype(np.uint8, order="C")
+    check_unstacked(frames)
+    return frames
+
+
+def may_be_stacked(frames: NDArray[np.uint8]) -> bool:
+    """Whether at every step, each channel moves on into its neighbour."""
+    return any(
+        all(
+            np.array_equal(a[..., old], b[..., new])
+            for a, b in itertools.pairwise(frames)
+        )
+        for old, new in itertools.permutations((np.s_[1:], np.s_[:2]))
+    )
+
+
+def check_unstacked(frames: NDArray[np.uint8]) -> None:
+    """Three stacked grey frames have the shape of a colour one."""
+    if len(frames) > 2 and may_be_stacked(frames) and np.ptp(frames, axis=-1).any():
+        raise FrameError(
+            "stacks of three grey frames, which would be read as colour. Leave out the "
+            "stacking, or keep the newest frame of each."
+        )
 
 
 def are_blank(frames: NDArray[np.uint8]) -> bool:

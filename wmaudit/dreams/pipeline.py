@@ -30,14 +30,15 @@ def dream_run(
     """Of the run's last checkpoint."""
     prior = LinearPrior(run.config.linear_prior) if run.config.lp else None
 
-    def load(run: Run) -> tuple[Agent, Params, float | None, str]:
+    def load(run: Run) -> tuple[Agent, Params, float | None, str, int]:
         return (
             *load_agent(run),
             _threshold(run, prior) if prior else None,
             describe(run),
+            run.step,
         )
 
-    agent, params, threshold, subject = from_newest(run, load)
+    agent, params, threshold, subject, step = from_newest(run, load)
     play_key, dream_key = jax.random.split(jax.random.PRNGKey(options.seed))
     shortlist, batches = Shortlist(options.seed), []
     with progress("Playing and dreaming", options.steps) as advance:
@@ -64,6 +65,7 @@ def dream_run(
         rollouts=rollouts,
         truths={name: measure(rollouts, name, threshold) for name in ERRORS},
         clips=shortlist.clips,
+        step=step,
     )
 
 

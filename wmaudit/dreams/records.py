@@ -12,6 +12,7 @@ from wmaudit import files
 from wmaudit.dreams.result import DreamOptions, DreamResult
 from wmaudit.dreams.statistics import anomalies, flags
 from wmaudit.results import Extent
+from wmaudit.runs.folder import Run, refuse_if_overtaken
 
 FORMAT_VERSION = 1
 
@@ -22,8 +23,10 @@ def write_records(result: DreamResult, folder: Path) -> None:
         file.write(_as_csv(result).encode())
 
 
-def extent(subject: str, options: DreamOptions) -> Extent:
+def extent(subject: str, options: DreamOptions, run: Run | None = None) -> Extent:
     def lacks(stored: dict[str, Any]) -> str:
+        if run:
+            refuse_if_overtaken(run, stored.get("step"), "dream")
         if stored["subject"] != subject:
             return ""
         theirs, ours = stored["options"], options.flat()
@@ -45,6 +48,7 @@ def _as_json(result: DreamResult) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
         "subject": result.subject,
+        "step": result.step,
         "options": result.options.flat(),
         "threshold": result.threshold,
         "games": result.games,

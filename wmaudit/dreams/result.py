@@ -100,6 +100,7 @@ class DreamResult:
     rollouts: Rollouts
     truths: dict[str, Truth]  # By name in ERRORS.
     clips: Clips
+    step: int | None = None  # Of the run's checkpoint.
 
     @property
     def detector(self) -> str:

@@ -1,7 +1,6 @@
 """A dream's folder: one HTML page, and beside it all that the page shows."""
 
 import base64
-from collections.abc import Sequence
 from pathlib import Path
 
 from wmaudit.dreams.records import extent, write_records
@@ -13,6 +12,7 @@ from wmaudit.report.dream_video import video
 from wmaudit.report.exports import write_table
 from wmaudit.report.page import write_page
 from wmaudit.results import replacing_results
+from wmaudit.runs.folder import Run
 
 DREAM = Layout(
     "dream",
@@ -21,24 +21,26 @@ DREAM = Layout(
         *with_suffixes("figures", ("filmstrips", "depths"), "png", "pdf"),
         *with_suffixes("tables", ("ground_truth", "by_depth"), "csv", "md", "tex"),
     ],
-    markers={
+    signatures={
+        "steps.csv": b"game,start,depth,error/",
         "dream.json": b'"rollouts"',
         "report.html": b"<code>dream.json</code> every figure",
     },
 )
 
 
-def write_dream(result: DreamResult, out: Path, sources: Sequence[Path] = ()) -> None:
+def write_dream(result: DreamResult, out: Path, run: Run | None = None) -> None:
     """Replaces an earlier dream in `out` whole, or not at all.
 
-    A model can dream its training data, so no file is more readable than the `sources`.
+    A model can dream its training data, so no file is more readable than the `run`'s.
     """
     tables = {
         "ground_truth": dream_tables.ground_truth(result),
         "by_depth": dream_tables.by_depth(result),
     }
     gif = video(result)
-    covered = extent(result.subject, result.options)
+    covered = extent(result.subject, result.options, run)
+    sources = list(run.path.glob("replay")) if run else []
     with replacing_results(out, DREAM, sources, covered) as folder:
         write_records(result, folder)
         for name, table in tables.items():

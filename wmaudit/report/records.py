@@ -16,10 +16,10 @@ from wmaudit.config.run import RunConfig
 from wmaudit.errors import UserError
 from wmaudit.report.curves import curve
 from wmaudit.report.published import TableOne
+from wmaudit.runs import migrations
 from wmaudit.runs.evaluation import load_evaluation
 from wmaudit.runs.folder import Run, open_run
 from wmaudit.runs.metrics import metrics_path, played, read_metrics
-from wmaudit.runs.recordings import load_recordings
 
 METRICS = ("episode_return", "lp/flagged", "lp/rejected_real")
 
@@ -119,8 +119,13 @@ def _read_record(path: Path) -> Record:
 
 
 def _recordings(run: Run) -> str:
-    digests = "".join(load_recordings(run).fingerprint)
-    return f"{Path(run.config.data).name}@{zlib.crc32(digests.encode()):08x}"
+    """A run that was shared without its data has only the name."""
+    name, ledger = Path(run.config.data).name, run.path / "replay" / "episodes.json"
+    if not ledger.exists():
+        return name
+    with files.reading(ledger):
+        digests = "".join(migrations.read(ledger, migrations.EPISODES)["fingerprint"])
+    return f"{name}@{zlib.crc32(digests.encode()):08x}"
 
 
 def _read_audit(path: Path, shadow: bool) -> Audit:

@@ -22,16 +22,7 @@ _TABLES = (
 _REPORT = Layout(
     "report",
     ["report.html", *with_suffixes("tables", _TABLES, "csv", "md", "tex")],
-    former=[
-        f"figures/{chart}_{figure}.{suffix}"
-        for chart in ("full_*[0-9]", "demo_*[0-9]", "smoke_*[0-9]", "ablation_[0-9]*")
-        for figure in ("returns", "rejected")
-        for suffix in ("png", "pdf")
-    ],
-    markers={
-        "report.html": b"<code>tables/</code> has each table as CSV",
-        "tables/left_out.csv": b"Left out of the scores,Why",
-    },
+    signatures={"report.html": b"<code>tables/</code> has each table as CSV"},
 )
 
 

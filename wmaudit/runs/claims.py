@@ -19,22 +19,18 @@ from wmaudit.runs.provenance import provenance
 # These say which run is meant, so a command must always give them as they are stored.
 _IDENTITY = ("agent", "preset", "game", "env", "data", "converted", "seed")
 _FOLDERS = ("checkpoints", "replay", "tensorboard")
-# What training writes before its first save. A ledger goes before what it lists.
-_BEFORE_A_SAVE = (
+# What training writes before its first step. A ledger goes before what it lists.
+_BEFORE_A_STEP = (
     *("replay/episodes.json", "replay/members.rows", "replay/withheld.rows"),
     *("tensorboard/events.out.tfevents.*.wmaudit", "metrics.jsonl"),
 )
 
 
-def has_saved(path: Path) -> bool:
-    """Whether the run has saved any step. Until then any settings may take its folder."""
-    return bool(checkpoints(path)) or any(path.glob("replay/steps-*.npz"))
-
-
 def has_stepped(path: Path) -> bool:
-    """Also true of a run that has logged steps and not yet saved them."""
+    """Whether anything of its training is on disk. Until then any settings may take it."""
     log = metrics_path(path)
-    return has_saved(path) or (log.is_file() and log.stat().st_size > 0)
+    saved = (*checkpoints(path), *path.glob("replay/steps-*"), *path.glob("loss.json"))
+    return bool(saved) or (log.is_file() and log.stat().st_size > 0)
 
 
 def stored_defaults(
@@ -45,7 +41,7 @@ def stored_defaults(
     A setting that neither the run's first command nor this one gives stays as it is
     stored, whatever its default has become. `given` names those of this command.
     """
-    if not has_saved(path):
+    if not has_stepped(path):
         return {}
     run, wanted = open_run(path), config.flat()
     stored = run.config.flat()
@@ -81,11 +77,12 @@ def claim_run(path: Path, config: RunConfig, num_actions: int) -> Iterator[Run]:
     busy = f"Another process is training {path}. Stop it, or give another --run."
     with locks.locked(path / ".lock", busy):
         stored = open_run(path) if exists() else None
-        if stored and has_saved(path):
+        if stored and has_stepped(path):
             _check_resumable(stored, config)
-            stored.check_actions(num_actions)
+            if stored.checkpoint:
+                stored.check_actions(num_actions)
         elif stored and differences(stored.config, config):
-            _remove(path, _BEFORE_A_SAVE)
+            _remove(path, _BEFORE_A_STEP)
             stored = None
         if not stored or (stored.config, stored.num_actions) != (config, num_actions):
             _write_config(path, config, num_actions, _chosen(config, stored))
@@ -114,7 +111,7 @@ def _write_config(
 
 def _withdraw(path: Path) -> None:
     """Takes back what a refused run wrote."""
-    _remove(path, (*_BEFORE_A_SAVE, "config.json", ".lock"))
+    _remove(path, (*_BEFORE_A_STEP, "config.json", ".lock"))
     for folder in (*(path / name for name in _FOLDERS), path):
         with contextlib.suppress(OSError):  # It is absent, or holds something else.
             folder.rmdir()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from wmaudit import files
 from wmaudit.config.games import GAMES, human_normalised
 from wmaudit.errors import UserError
-from wmaudit.runs.folder import Run
+from wmaudit.runs.folder import Run, is_overtaken
 
 
 class Evaluation(NamedTuple):
@@ -21,11 +21,10 @@ class Evaluation(NamedTuple):
 
 
 def save_evaluation(run: Run, returns: Sequence[float]) -> tuple[Evaluation, Path]:
-    """One of fewer games goes beside a fuller one of the same checkpoint."""
+    """It goes beside a fuller one of the same checkpoint, and any of a later one."""
     mean, game = statistics.fmean(returns), run.config.game
     evaluation = Evaluation(
-        # From its name: a run that trains on may have deleted the checkpoint by now.
-        step=int(run.saved().name),
+        step=run.step,
         returns=list(returns),
         mean=mean,
         human_normalised=human_normalised(game, mean) if game in GAMES else None,
@@ -33,8 +32,10 @@ def save_evaluation(run: Run, returns: Sequence[float]) -> tuple[Evaluation, Pat
     path = run.path / "evaluation.json"
     # One that cannot be read is no loss.
     with contextlib.suppress(UserError):
-        stored = load_evaluation(run)
-        if stored and len(stored.returns) > len(returns):
+        stored = _read(path)
+        if is_overtaken(run, stored.step):
+            path = path.with_stem(f"evaluation-step{run.step}")
+        elif stored.step == run.step and len(stored.returns) > len(returns):
             path = path.with_stem(f"evaluation-{len(returns)}")
     files.write_json(path, evaluation._asdict())
     return evaluation, path
@@ -45,6 +46,10 @@ def load_evaluation(run: Run) -> Evaluation | None:
     path = run.path / "evaluation.json"
     if not (run.checkpoint and path.exists()):
         return None
+    evaluation = _read(path)
+    return evaluation if evaluation.step == run.step else None
+
+
+def _read(path: Path) -> Evaluation:
     with files.reading(path, "Run experiments.evaluate to write it again."):
-        evaluation = Evaluation(**json.loads(path.read_bytes()))
-    return evaluation if evaluation.step == int(run.checkpoint.name) else None
+        return Evaluation(**json.loads(path.read_bytes()))

@@ -33,6 +33,11 @@ class Run:
             raise UserError(f"{self.path} has no checkpoint yet. Train it first.")
         return self.checkpoint
 
+    @property
+    def step(self) -> int:
+        """From the checkpoint's name, since training may have dropped it by now."""
+        return int(self.saved().name)
+
     def progress(self) -> Progress:
         return read_progress(self.checkpoint) if self.checkpoint else Progress()
 
@@ -81,6 +86,20 @@ def from_newest(run: Run, load: Callable[[Run], T]) -> T:
             if run.checkpoint is None or run.checkpoint.exists():
                 raise
             run = open_run(run.path)
+
+
+def is_overtaken(run: Run, step: int | None) -> bool:
+    """Whether training has reached that later `step` since `run` was opened."""
+    newest = max(checkpoints(run.path), default=run.saved())
+    return step is not None and run.step < step <= int(newest.name)
+
+
+def refuse_if_overtaken(run: Run, step: int | None, kind: str) -> None:
+    if is_overtaken(run, step):
+        raise UserError(
+            f"{run.path} has trained on, and its {kind} of step {step:,} stays. This one, "
+            f"of step {run.step:,}, is not saved."
+        )
 
 
 def newest_run(root: Path = RUNS) -> Path:

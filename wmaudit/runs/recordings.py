@@ -21,7 +21,7 @@ from wmaudit.data.recordings import ActionRange, row_type, to_rows
 from wmaudit.data.split import Draw, Split, draw_split
 from wmaudit.errors import UserError
 from wmaudit.runs import migrations
-from wmaudit.runs.claims import claim_run, has_saved
+from wmaudit.runs.claims import claim_run, has_stepped
 from wmaudit.runs.folder import Run, open_run
 
 MEMBERS, WITHHELD = "members", "withheld"
@@ -75,12 +75,12 @@ def load_recordings(run: Run) -> Recordings:
 def take_in(path: Path, config: RunConfig) -> Recordings:
     """Copies `config.data` into the run at `path`, once. The source may then be gone."""
     source = Path(config.data)
-    if has_saved(path) or _has_copy(path, config):
+    if has_stepped(path) or _has_copy(path, config):
         with claim_run(path, config, open_run(path).num_actions) as run:
             stored = load_recordings(run)
         if not source.exists() or _is_copy_of(stored, source):
             return stored
-        if has_saved(path):
+        if has_stepped(path):
             raise UserError(
                 f"{source} does not hold the episodes that {path} began with. "
                 "Give another --run to start anew."

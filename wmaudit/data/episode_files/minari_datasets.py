@@ -48,7 +48,6 @@ def episodes(folder: Path, num_actions: int | None, order: str) -> Iterator[Epis
     from minari.dataset.minari_storage import is_image_space
 
     lowest = getattr(storage.action_space, "start", 0)
-    wrappers = str(storage.metadata.get("env_spec"))
     parts = _leaves("observations", storage.observation_space)
     for index in range(storage.total_episodes):
         path = folder / f"episode_{index}"
@@ -57,7 +56,7 @@ def episodes(folder: Path, num_actions: int | None, order: str) -> Iterator[Epis
         seen = _leaves("observations", stored["observations"])
         arrays = {name: np.asarray(part) for name, part in seen.items()}
         arrays |= {"actions": stored["actions"] - lowest, "rewards": stored["rewards"]}
-        episode = parse_episode(path, arrays, num_actions, order, wrappers)
+        episode = parse_episode(path, arrays, num_actions, order)
         (camera,) = episode.contents.frames
         lossy = storage.jpeg_encoding and is_image_space(parts[camera])
         yield dataclasses.replace(

@@ -18,11 +18,17 @@ from wmaudit.data.episode_files.arrays import (
 from wmaudit.data.episodes import MIN_SIDE, Episode
 from wmaudit.errors import UserError
 
-_STARTS = ("is_first", "first", "episode_starts")
+_STARTS = ("is_first", "first", "episode_start", "episode_starts")
 _ENDS = (
-    *("is_last", "done", "dones", "terminals", "timeouts"),
-    *("terminated", "truncated", "terminations", "truncations"),
+    *("is_last", "is_terminal", "terminated", "truncated", "episode_end"),
+    *(
+        f"{name}{plural}"
+        for name in ("done", "terminal", "timeout", "termination", "truncation")
+        for plural in ("", "s")
+    ),
 )
+# These hold one value for each episode, if not a flag for each row.
+_PER_EPISODE = ("episode_index", "episode_id", "episode_ids", "episode_ends")
 
 
 def parse_episode(
@@ -30,16 +36,15 @@ def parse_episode(
     file: Arrays,
     num_actions: int | None,
     order: str,
-    wrappers: str = "",
 ) -> Episode:
     """With no `num_actions`, its actions are continuous vectors.
 
-    `order` is one of `ACTION_ORDERS`, and `wrappers` as for `images.as_frames`.
+    `order` is one of `ACTION_ORDERS`.
     """
     keys = {key.lower() for key in file}
     frames_key, saved = frames_in(path, file)
     with images.naming(path):
-        frames = images.as_frames(saved, MIN_SIDE, wrappers)
+        frames = images.as_frames(saved, MIN_SIDE)
     actions_key, actions = actions_in(path, file)
     rewards_key, rewards = optional(path, file, REWARD_KEYS) or (None, None)
     _check_one_episode(path, file)
@@ -81,6 +86,15 @@ def parse_episode(
 
 
 def _check_one_episode(path: Path, file: Arrays) -> None:
+    for name in _PER_EPISODE:
+        found = optional(path, file, (name,))
+        if found and (count := len(np.unique(found.array))) > 1:
+            values = found.array.ravel()
+            if name != "episode_ends" or values.max() > 1 or values[:-2].any():
+                raise UserError(
+                    f"{path} holds several episodes: `{name}` has {count} values. Save "
+                    "one episode to a file."
+                )
     for name in (*_STARTS, *_ENDS):
         found = optional(path, file, (name,))
         if not found or found.array.size != len(found.array):
