@@ -16,8 +16,8 @@ $(INSTALLED): pyproject.toml
 	touch $@
 
 demo: install
-	$(BIN)/python -m experiments.train --game=krull --preset=demo --run=$(DEMO)
-	$(BIN)/python -m experiments.mia --run=$(DEMO)
+	$(BIN)/wmaudit train --game=krull --preset=demo --run=$(DEMO)
+	$(BIN)/wmaudit mia --run=$(DEMO)
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,1 +1,1 @@
-"""The commands, one to a file."""
+"""The commands as `python -m experiments.NAME`."""

@@ -1,28 +1,8 @@
-"""Plays whole games with a trained agent, and writes their returns to evaluation.json.
+"""The same as `wmaudit evaluate`."""
 
-python -m experiments.evaluate --episodes=100
-"""
+import sys
 
-from absl import flags
-
-from experiments import cli
-from experiments.training_console import evaluate_aloud
-
-_RUN = flags.DEFINE_string("run", None, "The run's folder; by default the newest.")
-_EPISODES = flags.DEFINE_integer(
-    "episodes", 100, "Games to play.", lower_bound=1, upper_bound=1000
-)
-_ENV = cli.define_env_flag()
-
-
-def main() -> None:
-    run = cli.chosen_run(_RUN.value, _ENV.value)
-
-    from wmaudit.devices import check_platform
-
-    check_platform()
-    evaluate_aloud(run, _EPISODES.value)
-
+from wmaudit.cli import main
 
 if __name__ == "__main__":
-    cli.run(main)
+    main(["evaluate", *sys.argv[1:]])

@@ -1,45 +1,8 @@
-"""Turns runs into one HTML page of scores, curves and audits, beside published ones.
+"""The same as `wmaudit report`."""
 
-python -m experiments.report --runs='runs/*'
-"""
+import sys
 
-from pathlib import Path
-
-from absl import flags
-
-from experiments import cli
-from wmaudit.runs.folder import RUNS
-
-_RUNS = flags.DEFINE_multi_string(
-    "runs", str(RUNS), "Run folders, as a glob in quotes or the folder that holds them."
-)
-_OUT = flags.DEFINE_string("out", str(RUNS / "report"), "Where to write the report.")
-_BASELINE = flags.DEFINE_string(
-    "baseline",
-    None,
-    "One of the run folders. Every variant is compared with its variant, rather than "
-    "with the plainer one that is most like it.",
-)
-
-
-def main() -> None:
-    # Imported here so that --help is quick.
-    from rich.console import Console
-
-    from wmaudit.report import records, runs_page, terminal
-    from wmaudit.report.text import printable
-
-    out = Path(_OUT.value).expanduser()
-    baseline = Path(_BASELINE.value).expanduser() if _BASELINE.value else None
-    tables = runs_page.write_report(records.find_runs(_RUNS.value), out, baseline)
-    console = Console()
-    for name in ("benchmark", "partial"):
-        if tables[name].rows:
-            terminal.print_table(console, tables[name].without("Median", "IQM"))
-    for run, why in tables["left_out"].rows:
-        terminal.print_lines(console, [f"The scores leave out {run}. {why}"])
-    print(f"\nReport: {printable(str(out.absolute() / 'report.html'))}")
-
+from wmaudit.cli import main
 
 if __name__ == "__main__":
-    cli.run(main)
+    main(["report", *sys.argv[1:]])

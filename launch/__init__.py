@@ -1,1 +1,1 @@
-"""Scripts that start runs on a GPU host or a cluster."""
+"""The sweep commands as `python -m launch.NAME` in a checkout, and sbatch scripts."""

@@ -4,7 +4,7 @@
 set -euo pipefail
 
 if [[ $# -lt 2 || $1 == -* ]]; then
-  echo "Give a run folder, then the flags of experiments.train: runs/krull --game=krull" >&2
+  echo "Give a run folder, then the flags of wmaudit train: runs/krull --game=krull" >&2
   exit 2
 fi
 run=$1
@@ -31,7 +31,7 @@ step() {
   local status=0
   if ! $stopped; then
     srun --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit=0 \
-      bash -c "$each_task" task "$python" -m "$@" --run="$run" "${spread[@]}" &
+      bash -c "$each_task" task "$python" -m wmaudit "$@" --run="$run" "${spread[@]}" &
     wait $! || status=$?
   fi
   if $stopped || ((status == 143)); then
@@ -62,7 +62,7 @@ for flag in "$@"; do
   previous=$flag
 done
 
-step experiments.train "$@"
+step train "$@"
 for protocol in $AUDITS; do
-  step experiments.mia --protocol="$protocol" "${env[@]}"
+  step mia --protocol="$protocol" "${env[@]}"
 done

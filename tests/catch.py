@@ -5,7 +5,8 @@ import copy
 
 import numpy as np
 
-from wmaudit.data.game import Outcome
+from wmaudit.core.specs import FRAME, Discrete, Specs
+from wmaudit.envs.game import Outcome
 
 ROUNDS = 8
 BEST_RETURN = float(ROUNDS)
@@ -15,9 +16,8 @@ RANDOM_RETURN = ROUNDS / 3
 class Catch:
     """A ball shows in a random lane, and the action that names that lane earns 1."""
 
-    num_actions = 3
-
-    def __init__(self, config, protocol):
+    def __init__(self, source, protocol):
+        self.specs = Specs.of_frames(protocol.frame_size, Discrete(3))
         self._size = protocol.frame_size
 
     def reset(self, rng):
@@ -47,4 +47,4 @@ class Catch:
         cell = self._size // 4
         frame[: 2 * cell, self._lane * cell : (self._lane + 1) * cell, self._lane] = 255
         frame[-cell:, : self._size * self._round // ROUNDS] = 255  # A clock.
-        return frame
+        return {FRAME: frame}

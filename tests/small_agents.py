@@ -4,10 +4,12 @@ import functools
 
 import jax
 
+from tests.frames import agent_for
 from tests.training.transformer_cases import name_of, weight
-from wmaudit.config.presets import make_config
-from wmaudit.training.agents.registry import build_agent
+from wmaudit.runs.presets import make_config
+from wmaudit.runs.registry import recipes
 
+AGENTS = tuple(recipes())
 ACTIONS, SIDE = 3, 16
 SETTINGS = {
     "dreamer": {"model.prefill": 100},
@@ -40,9 +42,7 @@ def small(name, **settings):
 @functools.cache
 def seeded(name, **settings):
     """An agent, and weights under which every input matters."""
-    agent = build_agent(
-        small(name, **{"protocol.frame_size": SIDE}, **settings), ACTIONS
-    )
+    agent = agent_for(small(name, **{"protocol.frame_size": SIDE}, **settings), ACTIONS)
     shapes = jax.eval_shape(agent.init, jax.random.PRNGKey(0))
     return agent, jax.tree.map_with_path(_sharp_weight, shapes.params)
 

@@ -2,8 +2,8 @@ import errno
 
 import pytest
 
-from wmaudit import files
-from wmaudit.errors import UserError
+from wmaudit.core import files
+from wmaudit.core.errors import UserError
 
 
 @pytest.mark.parametrize(

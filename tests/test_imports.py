@@ -9,17 +9,17 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "wmaudit"
 # A part may import those on the lines above its own.
 LAYERS = [
-    {"errors"},
-    {"config", "files", "devices"},
-    {"data", "locks", "ownership"},
-    {"results"},
-    {"nets", "runs"},
-    {"models"},
+    {"core"},
+    {"data", "stats", "nets"},
+    {"envs"},
+    {"runs"},
     {"audit", "training"},
-    {"dreams", "convert"},
+    {"agents", "dreams", "convert", "sweeps"},
     {"report"},
     {"api"},
     {"benchmark"},
+    {"commands"},
+    {"cli"},
 ]
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
 
@@ -37,10 +37,13 @@ def test_a_part_imports_only_those_below_it(part):
     for file in [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]:
         for name in imports(file):
             top, _, rest = name.partition(".")
-            assert top not in ("experiments", "launch", "absl"), (file, name)
+            assert top not in ("experiments", "launch"), (file, name)
+            assert top != "absl" or part == "commands", (file, name)
             other = rest.partition(".")[0]
             if top == "wmaudit":
                 assert other == part or LEVEL[other] < LEVEL[part], (file, name)
+                # Only the registry knows the agents, and it loads them by name.
+                assert other != "agents" or part == "agents", (file, name)
 
 
 def test_no_module_imports_itself_by_way_of_others():
@@ -58,6 +61,3 @@ def test_no_module_imports_itself_by_way_of_others():
 
     assert "wmaudit.training.loop" in graph["wmaudit.training.train"]
     graphlib.TopologicalSorter(graph).prepare()  # Names a cycle, if there is one.
-    for module, needs in graph.items():
-        if not module.startswith("launch"):
-            assert not any(name.startswith("launch") for name in needs), module

@@ -7,15 +7,15 @@ import sys
 
 import pytest
 
-from wmaudit import locks
-from wmaudit.errors import UserError
+from wmaudit.core import locks
+from wmaudit.core.errors import UserError
 
 HOLDER = """
 import errno, fcntl, pathlib, socket, sys
 def no_flock(*_): raise OSError(errno.ENOSYS, "no flock")
 fcntl.flock = no_flock
 socket.gethostname = lambda: "another-node"
-from wmaudit import locks
+from wmaudit.core import locks
 locks._LEASE_SECONDS = 2.0
 with locks.locked(pathlib.Path(sys.argv[1]), "taken"):
     print(flush=True)

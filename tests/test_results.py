@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from wmaudit import files, results
 from wmaudit.audit.folder import AUDIT, extent
-from wmaudit.errors import UserError
-from wmaudit.results import check_destination, choose_folder, replacing_results
+from wmaudit.core import files, results
+from wmaudit.core.errors import UserError
+from wmaudit.core.results import check_destination, choose_folder, replacing_results
 
 
 def write(folder, text, figure):

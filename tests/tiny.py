@@ -5,11 +5,11 @@ import dataclasses
 import jax
 import numpy as np
 
-from wmaudit.config.presets import make_config
 from wmaudit.runs.checkpoints import load_part
 from wmaudit.runs.folder import open_run
 from wmaudit.runs.play import load_play
-from wmaudit.training.agents.registry import build_agent
+from wmaudit.runs.presets import make_config
+from wmaudit.training.build import build_agent
 from wmaudit.training.programs import state_shapes
 
 SETTINGS = {
@@ -32,9 +32,7 @@ def stop_at(step):
 
 def weights(path):
     run = open_run(path)
-    like = state_shapes(
-        build_agent(dataclasses.replace(run.config, seed=0), run.num_actions)
-    )
+    like = state_shapes(build_agent(dataclasses.replace(run.config, seed=0), run.specs))
     return jax.tree.leaves(load_part(run.saved(), "params", like.learner.params))
 
 
@@ -47,5 +45,7 @@ def assert_same_run(path, other):
     assert lines == (other / "metrics.jsonl").read_text()
     (steps, ledger), (twin_steps, twin_ledger) = load_play(run), load_play(twin)
     assert ledger == twin_ledger
-    for column, twin_column in zip(steps, twin_steps, strict=True):
+    for column, twin_column in zip(
+        steps.columns.values(), twin_steps.columns.values(), strict=True
+    ):
         np.testing.assert_array_equal(column, twin_column)

@@ -4,13 +4,12 @@ import jax
 import numpy as np
 
 from tests.audit import toys
-from wmaudit.config.presets import make_config
-from wmaudit.models.stored import build_model
-from wmaudit.nets.compute import Compute
+from tests.frames import agent_for, specs_for
 from wmaudit.runs.checkpoints import save_checkpoint
 from wmaudit.runs.claims import claim_run
 from wmaudit.runs.folder import open_run
 from wmaudit.runs.play import save_ledger, save_play
+from wmaudit.runs.presets import make_config
 from wmaudit.runs.progress import Progress
 
 PONG_ACTIONS = 6
@@ -25,7 +24,7 @@ def stored_run(path, withheld, seed, **settings):
         }
     )
     model, rng = (
-        build_model(config, PONG_ACTIONS, Compute()),
+        agent_for(config, PONG_ACTIONS).model,
         np.random.default_rng(seed),
     )
     weights = jax.tree.map(
@@ -33,7 +32,7 @@ def stored_run(path, withheld, seed, **settings):
         jax.eval_shape(model.init, jax.random.key(0)),
     )
     played = len(steps.first)
-    with claim_run(path, config, PONG_ACTIONS):
+    with claim_run(path, config, specs_for(config, PONG_ACTIONS)):
         save_play(path, 0, steps)
         save_ledger(path, ledger)
         progress = Progress(step=played, played=played)

@@ -5,8 +5,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from wmaudit.audit.checked import CheckedModel
-from wmaudit.errors import UserError
+from wmaudit.audit.models.checked import CheckedModel
+from wmaudit.core.errors import UserError
+from wmaudit.core.world_model import Ability
 
 FRAMES = np.random.default_rng(0).integers(256, size=(2, 4, 32, 40, 3), dtype=np.uint8)
 ACTIONS = np.zeros((2, 3), np.int32)
@@ -45,11 +46,12 @@ def test_a_sound_model_passes_unchanged():
     assert (checked.num_actions, checked.notes) == (3, ("One note.",))
 
 
-def test_it_has_only_the_optional_methods_of_the_model():
+def test_it_has_the_abilities_that_the_model_has_methods_for_and_declares():
     checked = model(latent_loss=lambda *_: None, nll=None)
 
-    optional = ["nll", "latent_loss", "reconstruct"]
-    assert [name for name in optional if hasattr(checked, name)] == ["latent_loss"]
+    assert checked.abilities == {Ability.DECODE, Ability.LATENT_LOSS}
+    assert not model(decode=None).abilities
+    assert not model(abilities=[Ability.LIKELIHOOD]).abilities
 
 
 def test_jax_results_stay_jax_and_are_checked():
@@ -108,7 +110,6 @@ def test_an_exception_names_its_method_and_line():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"decode": None}, "no `decode` method"),
         ({"num_actions": 0}, "`num_actions` is 0"),
         ({"num_actions": "4"}, "`num_actions` is '4'"),
     ],

@@ -8,10 +8,12 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from tests.audit import toys
-from wmaudit.audit import controls, features, permutation
+from wmaudit.audit.inference import controls, features
+from wmaudit.audit.inference.units import Units
+from wmaudit.audit.protocols.windows import Clip, window_at
 from wmaudit.audit.result import Place, WindowInfo
-from wmaudit.audit.units import Units
-from wmaudit.audit.windows import Clip, window_at
+from wmaudit.core.specs import Discrete
+from wmaudit.stats import permutation
 
 PLACE = Place(source="toy", start=0)
 
@@ -71,7 +73,9 @@ def test_the_blind_classifier_is_scikit_learns_ridge_refitted_without_each_unit(
 )
 def test_the_blind_control_sees_all_that_can_move_a_score(change, sign):
     windows = [*windows_of(0), *windows_of(1, **change)]
-    found = features.features_of(windows, list(map(features.describe, windows)))
+    found = features.features_of(
+        windows, [features.describe(w, Discrete(toys.ACTIONS)) for w in windows]
+    )
 
     control = controls.blind(found, units_of(np.arange(30) < 15), True, seed=0)
 

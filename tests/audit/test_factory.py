@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
-from wmaudit.audit.factory import load_factory
-from wmaudit.errors import UserError
+from wmaudit.audit.models.factory import load_factory
+from wmaudit.core.errors import UserError
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from tests.audit import toys
+from wmaudit.audit.inference.units import Units
 from wmaudit.audit.protocols import folders
-from wmaudit.audit.units import Units
+from wmaudit.core.errors import UserError
 from wmaudit.data import scenes
 from wmaudit.data.episodes import Episode
-from wmaudit.errors import UserError
 
 ROOTS = Path(), Path()
 

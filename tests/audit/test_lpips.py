@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.audit import toys
-from wmaudit.audit import lpips
+from wmaudit.nets import perceptual as lpips
 
 
 @pytest.mark.parametrize("shape", [(64, 64), (32, 47)])

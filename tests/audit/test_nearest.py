@@ -6,10 +6,11 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from tests.audit import toys
-from wmaudit.audit import lpips, sketch
-from wmaudit.audit.bank import Bank
-from wmaudit.audit.nearest import Search
+from wmaudit.audit.attacks.divergence import sketch
+from wmaudit.audit.attacks.divergence.bank import Bank
+from wmaudit.audit.attacks.divergence.nearest import Search
 from wmaudit.audit.result import HORIZON, HORIZONS
+from wmaudit.nets import perceptual as lpips
 
 LENGTHS = [130, 14, 15, 44, 45, 1, 200, 31, 120]  # 600 frames: three chunks.
 
@@ -64,7 +65,7 @@ def test_search_is_brute_force(kind):
 
 
 def test_search_does_not_depend_on_its_sizes(monkeypatch):
-    monkeypatch.setattr("wmaudit.audit.nearest._KEPT_BYTES", 1)
+    monkeypatch.setattr("wmaudit.audit.attacks.divergence.nearest._KEPT_BYTES", 1)
     rng = np.random.default_rng(2)
     clips = [toys.clip(rng, length) for length in LENGTHS]
     rollouts = rollouts_for(clips, rng)

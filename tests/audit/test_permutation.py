@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from wmaudit.audit import permutation
-from wmaudit.audit.permutation import SHARES, Labels, joint_test
+from wmaudit.audit.inference.units import Units
 from wmaudit.audit.result import Place, WindowInfo
-from wmaudit.audit.units import Units
+from wmaudit.stats import permutation
+from wmaudit.stats.permutation import SHARES, Labels, joint_test
 
 
 def labels(member, stratum=None):

@@ -5,14 +5,18 @@ import numpy as np
 import pytest
 
 from tests.audit import toys
-from wmaudit.audit import exhibits, lpips, records
-from wmaudit.audit.columns import Column
+from wmaudit.audit import records
+from wmaudit.audit.attacks import examples
+from wmaudit.audit.attacks.base import Task
+from wmaudit.audit.attacks.columns import Column
 from wmaudit.audit.pipeline import Options, audit
 from wmaudit.audit.protocols import blocks, paper
+from wmaudit.audit.protocols.windows import training_data
 from wmaudit.audit.result import CONTEXT, POLICIES, Verdict
 from wmaudit.audit.validation.planted import PlantedModel
-from wmaudit.audit.windows import training_data
-from wmaudit.errors import UserError
+from wmaudit.core.errors import UserError
+from wmaudit.core.progress import silent
+from wmaudit.nets import perceptual as lpips
 
 WITHHELD = [0, 1] * 12
 CANARIES = (4, 5, 6, 9)
@@ -103,13 +107,14 @@ def test_no_canary_is_among_the_most_exposed_windows(sample):
 
     recited = np.zeros(len(sample.windows), bool)
 
-    _, exposed = exhibits.filmstrips(model, sample.windows, scores, recited, 0, 8)
+    task = Task(model, sample, 0, toys.SIZES, silent)
+    _, exposed, _ = examples.filmstrips("reconstruction", task, scores, {}, recited)
 
     assert [(s.window.member, s.window.canary) for s in exposed] == [(True, False)] * 4
     assert len({strip.window.unit for strip in exposed}) == 4
 
 
-def test_exhibits_show_the_rollouts_that_were_scored(leaky, sample):
+def test_examples_show_the_rollouts_that_were_scored(leaky, sample):
     assert [strip.window.member for strip in leaky.examples] == [True, False]
     assert all(strip.window.member for strip in leaky.most_exposed)
     assert len(leaky.matches) == 2 * len(POLICIES)

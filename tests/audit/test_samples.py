@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 from tests.audit import toys
-from wmaudit.audit import windows
-from wmaudit.audit.protocols import blocks, paper
-from wmaudit.audit.windows import WINDOW
+from wmaudit.audit.protocols import blocks, paper, windows
+from wmaudit.audit.protocols.windows import WINDOW
+from wmaudit.core.errors import UserError
 from wmaudit.data.ledger import Ledger
-from wmaudit.errors import UserError
 
 
 def spans(clips):

@@ -4,9 +4,8 @@ import pytest
 
 from tests.audit.stored import stored_run
 from tests.report.made_up_runs import write_run
-from wmaudit.audit import references, stored_runs
-from wmaudit.audit.protocols import paper
-from wmaudit.errors import UserError
+from wmaudit.audit.protocols import paper, references, stored_runs
+from wmaudit.core.errors import UserError
 from wmaudit.runs.folder import open_run
 
 

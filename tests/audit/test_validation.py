@@ -7,13 +7,14 @@ import pytest
 from scipy import stats
 
 from tests.audit import toys
-from wmaudit.audit import permutation, statistics
-from wmaudit.audit.columns import Column
+from wmaudit.audit.attacks.columns import Column
 from wmaudit.audit.pipeline import Options, audit
 from wmaudit.audit.protocols import folders
 from wmaudit.audit.validation import footage, situations, study
 from wmaudit.audit.validation.cache import CachedAuditor
 from wmaudit.audit.validation.planted import PlantedModel
+from wmaudit.stats import permutation
+from wmaudit.stats.auc import POWER
 
 TRIALS = 30
 
@@ -40,7 +41,7 @@ def test_the_auditor_is_right_about_both_answers_on_real_play():
     assert rates["false_inconclusive"] == 0
     assert rates["memoriser_found"] >= 0.9
     assert rates["confounded"] >= 0.9
-    assert rates["found_at_stated_auc"] == pytest.approx(statistics.POWER, abs=0.17)
+    assert rates["found_at_stated_auc"] == pytest.approx(POWER, abs=0.17)
     assert rates["patchy_found"] > rates["patchy_found_by_one_window"]
 
 

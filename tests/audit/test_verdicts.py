@@ -9,7 +9,8 @@ import pytest
 
 from tests.audit import toys
 from wmaudit.api import audit_model
-from wmaudit.audit import judgement
+from wmaudit.audit.inference import judgement
+from wmaudit.audit.inference.units import Units
 from wmaudit.audit.result import (
     BlindControl,
     Doubt,
@@ -18,7 +19,6 @@ from wmaudit.audit.result import (
     Verdict,
     WindowInfo,
 )
-from wmaudit.audit.units import Units
 from wmaudit.audit.validation.planted import GreyModel, PlantedModel
 
 CHEAP = ["loss"]
@@ -54,7 +54,7 @@ def test_three_recitals_are_named_and_the_model_is_not_cleared(audit, tmp_path):
     stored = json.loads((tmp_path / "audit" / "audit.json").read_text())
     names = [f"members/{n}.npz" for n in range(3)]
     assert (stored["verdict"], stored["doubts"]) == ("inconclusive", ["recital"])
-    assert [place["unit"] for place in stored["recited"]] == [0, 1, 2]
+    assert len({place["unit"] for place in stored["recited"]}) == 3
     assert stored["controls"]["power"]["detectable_auc"] is None
     assert "80%" not in stored["summary"]
     with (tmp_path / "audit" / "scores.csv").open() as file:

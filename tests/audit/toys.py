@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from tests.frames import steps_of
+from wmaudit.audit.attacks.sizes import Sizes
+from wmaudit.audit.protocols.windows import Clip
 from wmaudit.audit.result import Place
-from wmaudit.audit.sizes import Sizes
-from wmaudit.audit.windows import Clip
 from wmaudit.data.ledger import BLOCK_STEPS, Ledger
-from wmaudit.data.steps import Steps
 
 ACTIONS = 5
 SIDE = 32
@@ -38,7 +38,7 @@ def play(lengths, seed=0):
     rng = np.random.default_rng(seed)
     frames, actions = zip(*(episode(rng, length) for length in lengths), strict=True)
     first = np.concatenate([np.arange(length) == 0 for length in lengths])
-    return Steps(
+    return steps_of(
         np.concatenate(frames),
         np.concatenate(actions),
         np.zeros(len(first), np.float32),

@@ -1,7 +1,7 @@
 import pytest
 
-from wmaudit.config.games import GAMES, human_normalised, rom_name
-from wmaudit.errors import UserError
+from wmaudit.core.errors import UserError
+from wmaudit.envs.games import GAMES, human_normalised, rom_name
 
 
 @pytest.mark.parametrize("game", GAMES)
@@ -32,4 +32,4 @@ def test_a_typo_gets_a_suggestion():
 
 
 def test_human_normalised_score():
-    assert human_normalised("boxing", 6.1) == pytest.approx(0.5)
+    assert human_normalised(6.1, *GAMES["boxing"][1:]) == pytest.approx(0.5)

@@ -1,9 +1,12 @@
 import math
 
+import jax
+import numpy as np
 import pytest
 
-from wmaudit.config.presets import make_config, run_name
-from wmaudit.errors import UserError
+from tests.frames import agent_for
+from wmaudit.core.errors import UserError
+from wmaudit.runs.presets import make_config, run_name
 
 
 @pytest.mark.parametrize(
@@ -69,3 +72,25 @@ def test_a_bad_setting_is_named(settings, message):
 def test_an_absurd_size_is_refused_with_its_limit(agent, name):
     with pytest.raises(UserError, match=f"{name} must be from .* to "):
         make_config({"game": "pong", "agent": agent, name: 10_000_000})
+
+
+@pytest.mark.parametrize("agent", ["dreamer", "storm", "iris"])
+def test_a_size_changes_the_networks_and_a_preset_the_budget(agent):
+    def weights(**settings):
+        config = make_config({"agent": agent, "game": "pong", **settings})
+        shapes = jax.eval_shape(agent_for(config, 6).model.init, jax.random.key(0))
+        return config, jax.tree.map(np.shape, shapes)
+
+    (mixed, ours), (_, demo) = (
+        weights(preset="smoke", size="demo"),
+        weights(preset="demo"),
+    )
+
+    assert ours == demo
+    assert (mixed.steps, run_name(mixed)) == (
+        768,
+        f"{agent}-pong-seed0-smoke-size=demo",
+    )
+    assert make_config({"game": "pong", "size": "full"}) == make_config(
+        {"game": "pong"}
+    )

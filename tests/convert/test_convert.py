@@ -9,19 +9,19 @@ import yaml
 from tests import commands, corridor
 from tests.convert import logdir as theirs
 from tests.tiny import tiny
-from wmaudit.audit import stored_runs
+from wmaudit.agents.latent.model import Latent
+from wmaudit.audit.protocols import stored_runs
 from wmaudit.convert.chunks import last_tenth
 from wmaudit.convert.pickles import read_checkpoint
 from wmaudit.convert.pipeline import convert
 from wmaudit.convert.settings import read_settings
-from wmaudit.data.player import open_game
-from wmaudit.errors import UserError
-from wmaudit.models.latent import Latent
-from wmaudit.models.stored import load_dynamics
-from wmaudit.report.records import read_records
+from wmaudit.core.errors import UserError
+from wmaudit.envs.player import open_game
+from wmaudit.report.runs.records import read_records
 from wmaudit.runs.claims import claim_run
 from wmaudit.runs.folder import open_run
 from wmaudit.runs.play import load_play
+from wmaudit.training.stored import load_dynamics
 
 
 @pytest.fixture(scope="module")
@@ -74,8 +74,9 @@ def test_a_step_of_the_model_is_that_of_their_equations(run):
 
 def test_the_audit_sets_the_last_tenth_against_fresh_play_and_says_so(run):
     steps, ledger = load_play(run)
-    np.testing.assert_array_equal(steps.reward[:256], np.arange(2600 - 256, 2600))
-    np.testing.assert_array_equal(steps.action[:256], steps.reward[:256] % 6)
+    # Their rewards arrive with a frame, and ours lie a row earlier, beside the action.
+    np.testing.assert_array_equal(steps.reward[:256], [*range(2600 - 255, 2600), 0])
+    np.testing.assert_array_equal(steps.action[:256], np.arange(2600 - 256, 2600) % 6)
     assert ledger.withheld == (False, False, True, True)
     assert len(np.unique(steps.frame[256:], axis=0)) > 100
     sample = stored_runs.sample(run, "matched", None, 0)
@@ -89,7 +90,7 @@ def test_the_audit_sets_the_last_tenth_against_fresh_play_and_says_so(run):
 def test_another_task_is_played_in_the_environment_that_is_named(tmp_path):
     logdir = theirs.write_logdir(tmp_path / "log", 1300, actions=3, task="gym_corridor")
     run = convert(logdir, tmp_path / "run", "tests.corridor:rgb-v0")
-    assert (run.config.env, run.num_actions) == ("tests.corridor:rgb-v0", 3)
+    assert (run.config.env, run.specs.action.size) == ("tests.corridor:rgb-v0", 3)
 
     fresh = load_play(run)[0].select(slice(128, None))
     assert fresh.frame.shape == (128, theirs.SIDE, theirs.SIDE, 3)
@@ -104,7 +105,7 @@ def test_a_converted_run_is_never_overwritten(run, original):
         convert(original, run.path)
     with (
         pytest.raises(UserError, match="converted run"),
-        claim_run(run.path, tiny(), 6),
+        claim_run(run.path, tiny(), run.specs),
     ):
         pass
 
@@ -113,7 +114,8 @@ def test_steps_written_after_the_checkpoint_are_not_members(tmp_path):
     theirs.write_replay(tmp_path / "replay", 3072, players=2, saved_at=(1100, 2200))
     rows = last_tenth(tmp_path / "replay", played=2 * 2200, players=2)
     tenth = np.arange(1980, 2200)
-    np.testing.assert_array_equal(rows.reward, np.r_[tenth, tenth + 10_000][-384:])
+    expected = np.r_[tenth[1:], 0, tenth[1:] + 10_000, 0][-384:]
+    np.testing.assert_array_equal(rows.reward, expected)
     assert np.flatnonzero(rows.first).tolist() == [0, 384 - 220]
 
 
@@ -147,8 +149,8 @@ def test_their_other_atari_settings_are_played(logdir):
     settings["env"]["atari"] |= {"actions": "all", "resize": "pillow", "sticky": True}
     (logdir / "config.yaml").write_text(yaml.safe_dump(settings))
     config = read_settings(logdir / "config.yaml", "").config
-    game = open_game(config, config.protocol)
-    assert (game.num_actions, config.protocol.sticky) == (18, 0.25)
+    game = open_game(config.source, config.protocol)
+    assert (game.specs.action.size, config.protocol.sticky) == (18, 0.25)
     assert len(np.unique(game.reset(np.random.default_rng(0)))) < 20  # No blending.
 
 

@@ -10,19 +10,20 @@ from tests.audit import toys
 from wmaudit.api import audit_model
 from wmaudit.audit.validation import footage
 from wmaudit.audit.validation.planted import PlantedModel
-from wmaudit.config.presets import make_config
+from wmaudit.core.errors import UserError
+from wmaudit.core.specs import Continuous, Discrete
 from wmaudit.data import scenes
 from wmaudit.data.action_order import EARLY, LATE, ON_TIME, check, onset
 from wmaudit.data.episodes import Episode
-from wmaudit.errors import UserError
-from wmaudit.runs.recordings import MEMBERS, take_in
+from wmaudit.runs.presets import make_config
+from wmaudit.runs.recordings import MEMBERS, import_dataset
 
 
-def onsets(recorded):
+def onsets(recorded, spec):
     """As they are, a step late, and a step early."""
     cuts = [(slice(None),) * 2, (np.s_[1:], np.s_[:-1]), (np.s_[:-1], np.s_[1:])]
     return [
-        onset(Episode(Path(), f[seen], a[taken], None) for f, a in recorded)
+        onset((Episode(Path(), f[seen], a[taken], None) for f, a in recorded), spec)
         for seen, taken in cuts
     ]
 
@@ -31,13 +32,16 @@ def test_the_order_of_a_robots_actions_shows_in_its_frames():
     rng = np.random.default_rng(0)
     recorded = [scenes.episode(scenes.operator(0, n), rng, 80, 32) for n in range(6)]
 
-    assert onsets(recorded) == [ON_TIME, LATE, EARLY]
+    assert onsets(recorded, scenes.ACTIONS) == [ON_TIME, LATE, EARLY]
 
 
 def test_the_order_of_a_players_actions_shows_in_the_emulator():
     steps = footage.play("boxing", 32, 600, 0).steps
 
-    assert onsets([(steps.frame, steps.action[:-1])])[:2] == [ON_TIME, LATE]
+    assert onsets([(steps.frame, steps.action[:-1])], Discrete(18))[:2] == [
+        ON_TIME,
+        LATE,
+    ]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -52,7 +56,7 @@ def test_a_policy_that_only_reacts_to_what_it_sees_is_not_late(seed):
         drift = places - np.r_[[places[0]] * 3, places[:-3]]
         recorded.append((frames, np.int32(drift > 0)[:-1]))
 
-    assert onsets(recorded)[0] is None
+    assert onsets(recorded, Discrete(2))[0] is None
 
 
 @pytest.mark.parametrize("length", [1, 2, 9, 30])
@@ -62,7 +66,13 @@ def test_few_steps_or_still_ones_show_no_order(length, moving):
     frames, actions = moving * saved["frames"][:length], saved["actions"][: length - 1]
     count = 3 if moving else 300
 
-    assert onset([Episode(Path(), frames, moving * actions, None)] * count) is None
+    assert (
+        onset(
+            [Episode(Path(), frames, moving * actions, None)] * count,
+            Continuous.unit(2),
+        )
+        is None
+    )
 
 
 def test_one_side_out_of_step_is_left_to_the_blind_control():
@@ -85,7 +95,7 @@ def test_training_takes_leading_actions_only_when_told(tmp_path):
 
     def rows(data, **settings):
         config = make_config({"data": str(data), "holdout": 0.0, **settings})
-        return np.array(take_in(tmp_path / "run", config).rows(MEMBERS)["action"])
+        return np.array(import_dataset(tmp_path / "run", config).rows(MEMBERS).action)
 
     for data, order, other in [
         (late, "auto", "lead"),

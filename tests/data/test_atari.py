@@ -6,11 +6,11 @@ import gymnasium
 import numpy as np
 import pytest
 
-from wmaudit.config.games import GAMES
-from wmaudit.config.protocol import ProtocolConfig
-from wmaudit.data.atari import Atari
-from wmaudit.data.player import Player
-from wmaudit.data.seeds import Stream
+from wmaudit.core.seeds import Stream
+from wmaudit.envs.atari import Atari
+from wmaudit.envs.games import GAMES
+from wmaudit.envs.player import Player
+from wmaudit.envs.protocol import ProtocolConfig
 
 gymnasium.register_envs(ale_py)
 
@@ -34,7 +34,7 @@ def test_frames_rewards_and_the_end_match_gymnasium():
             break
         expected = np.maximum(*screens[2:])
         expected = cv2.resize(expected, (64, 64), interpolation=cv2.INTER_AREA)
-        np.testing.assert_array_equal(outcome.frame, expected)
+        np.testing.assert_array_equal(outcome.observation["frame"], expected)
     assert total > 0
     assert lives_lost == 5
 
@@ -46,7 +46,9 @@ def test_fully_sticky_actions_never_leave_the_idle_one():
     for game in (stuck, idle):
         game.reset(np.random.default_rng(0))
     for _ in range(40):
-        np.testing.assert_array_equal(stuck.step(2).frame, idle.step(0).frame)
+        np.testing.assert_array_equal(
+            stuck.step(2).observation["frame"], idle.step(0).observation["frame"]
+        )
 
 
 @pytest.mark.parametrize("rom", GAMES)
@@ -57,8 +59,10 @@ def test_a_restored_player_goes_on_exactly(rom):
         Player(Atari(rom, protocol), protocol, 0, Stream.TRAINING_GAME)
         for _ in range(2)
     )
-    assert played.num_actions == GAMES[rom].num_actions
-    actions = np.random.default_rng(0).integers(played.num_actions, size=170).tolist()
+    assert played.specs.action.size == GAMES[rom].num_actions
+    actions = (
+        np.random.default_rng(0).integers(played.specs.action.size, size=170).tolist()
+    )
     snapshots, rows = [], []
     for action in actions:
         snapshots.append(json.dumps(played.snapshot()))

@@ -7,15 +7,16 @@ from PIL import Image
 
 from tests.corridor import LAYOUTS, LENGTH, LIMIT
 from tests.tiny import assert_same_run, stop_at, tiny
-from wmaudit.config.presets import make_config, run_name
-from wmaudit.config.protocol import ProtocolConfig
-from wmaudit.data.environment import Environment, import_module_of
-from wmaudit.data.player import Player, open_game
-from wmaudit.data.seeds import Stream, generator
+from wmaudit.core.errors import UserError
+from wmaudit.core.seeds import Stream, generator
+from wmaudit.core.specs import Discrete, Specs
 from wmaudit.data.steps import stack
-from wmaudit.errors import UserError
-from wmaudit.report.records import read_records
+from wmaudit.envs.environment import Environment, import_module_of
+from wmaudit.envs.player import Player, open_game
+from wmaudit.envs.protocol import ProtocolConfig
+from wmaudit.report.runs.records import read_records
 from wmaudit.runs.claims import claim_run
+from wmaudit.runs.presets import make_config, run_name
 from wmaudit.training.evaluate import evaluate
 from wmaudit.training.train import train
 
@@ -25,7 +26,7 @@ LEFT, STAY, RIGHT = range(3)
 def player(name, **settings):
     config = make_config({"env": name, "protocol.frame_size": LENGTH, **settings})
     import_module_of(name)
-    game = open_game(config, config.protocol)
+    game = open_game(config.source, config.protocol)
     return Player(game, config.protocol, 0, Stream.TRAINING_GAME)
 
 
@@ -38,8 +39,8 @@ def test_every_layout_of_pixels_shows_the_walk(layout):
     rows = play(player(f"tests.corridor:{layout}-v0"), [LEFT] * 2 + [RIGHT] * 9)
     expected = 255 * np.eye(LENGTH)[:, None, :, None] * np.ones((LENGTH, 1, 3))
     np.testing.assert_array_equal(rows.frame[2:10], expected)
-    assert np.flatnonzero(rows.terminal).tolist() == [9]
-    assert np.flatnonzero(rows.reward).tolist() == [9]
+    assert np.flatnonzero(rows.terminal).tolist() == [8]
+    assert np.flatnonzero(rows.reward).tolist() == [8]
     assert np.flatnonzero(rows.first).tolist() == [0, 10]
 
 
@@ -141,7 +142,11 @@ def test_a_run_is_named_after_its_environment():
 def test_reading_a_run_imports_nothing_that_it_names(tmp_path, monkeypatch):
     (tmp_path / "planted.py").touch()
     monkeypatch.syspath_prepend(tmp_path)
-    with claim_run(tmp_path / "run", make_config({"env": "planted:Walk-v0"}), 3):
+    with claim_run(
+        tmp_path / "run",
+        make_config({"env": "planted:Walk-v0"}),
+        Specs.of_frames(64, Discrete(3)),
+    ):
         (record,), _ = read_records([tmp_path / "run"])
     assert record.config.env == "planted:Walk-v0"
     assert "planted" not in sys.modules

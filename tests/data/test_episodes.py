@@ -4,10 +4,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from wmaudit.data.episode_files import npz
-from wmaudit.data.episode_files.folder import read_episodes
-from wmaudit.data.episode_files.npz import read_episode
-from wmaudit.errors import UserError
+from wmaudit.core.errors import UserError
+from wmaudit.core.specs import Continuous, Discrete
+from wmaudit.data.formats import npz
+from wmaudit.data.formats.folder import read_episodes
+from wmaudit.data.formats.npz import read_episode
 
 RNG = np.random.default_rng(0)
 FRAMES = RNG.integers(256, size=(7, 32, 40, 3), dtype=np.uint8)
@@ -28,7 +29,8 @@ def save(path, **arrays):
 
 
 def read(folder, num_actions=4, order="auto", **arrays):
-    return read_episode(save(folder / "one.npz", **arrays), num_actions, order)
+    spec = Discrete(num_actions) if num_actions else Continuous.unit(4)
+    return read_episode(save(folder / "one.npz", **arrays), spec, order)
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int64", "float16", "float32", "float64"])
@@ -194,7 +196,7 @@ def test_pickles_are_never_loaded(tmp_path):
     with pytest.raises(UserError, match="pickled objects in `frames`"):
         read(tmp_path, frames=trap, actions=ACTIONS)
     with pytest.raises(UserError, match="damaged"):
-        read_episode(tmp_path / "pickle.npz", 4)
+        read_episode(tmp_path / "pickle.npz", Discrete(4))
     assert len(read(tmp_path, frames=FRAMES, actions=ACTIONS, info=trap).frames) == 7
     assert not (tmp_path / "ran").exists()
 
@@ -207,23 +209,23 @@ def test_stray_files_are_passed_over(tmp_path):
     for name in ["README.txt", ".DS_Store", "._a.npz"]:
         (tmp_path / name).write_text("not an episode")
 
-    assert [episode.path for episode in read_episodes(tmp_path, 4)] == wanted
+    assert [episode.path for episode in read_episodes(tmp_path, Discrete(4))] == wanted
 
 
 def test_folder_faults_are_named(tmp_path, monkeypatch):
     with pytest.raises(UserError, match="not a folder"):
-        read_episodes(tmp_path / "absent", 4)
+        read_episodes(tmp_path / "absent", Discrete(4))
     save(tmp_path / "a.npz", video=FRAMES)
     with pytest.raises(UserError, match=r"no episode files \(a.npz holds `video`\)"):
-        read_episodes(tmp_path, 4)
+        read_episodes(tmp_path, Discrete(4))
     save(tmp_path / "a.npz", frames=FRAMES, actions=ACTIONS)
     other = save(tmp_path / "b.npz", frames=FRAMES[:, :, :32], actions=ACTIONS)
     with pytest.raises(UserError, match=r"b.npz has 32x32 .* a.npz has 32x40"):
-        read_episodes(tmp_path, 4)
+        read_episodes(tmp_path, Discrete(4))
     other.write_bytes(other.read_bytes()[:-50])
     with pytest.raises(UserError, match=r"b\.npz is missing or damaged"):
-        read_episodes(tmp_path, 4)
+        read_episodes(tmp_path, Discrete(4))
     other.unlink()
     monkeypatch.setattr(npz, "MAX_GIB", FRAMES.size / 2**30)
     with pytest.raises(UserError, match="over the limit"):
-        read_episodes(tmp_path, 4)
+        read_episodes(tmp_path, Discrete(4))

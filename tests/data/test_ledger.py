@@ -2,15 +2,16 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from wmaudit.core.errors import UserError
+from wmaudit.core.specs import Discrete, Specs
 from wmaudit.data.canaries import choose_canaries
 from wmaudit.data.ledger import BLOCK_STEPS, Ledger
 from wmaudit.data.recorder import Recorder
 from wmaudit.data.steps import blank, stack
-from wmaudit.errors import UserError
 
 
 def numbered(steps):
-    rows = blank(steps, 16)
+    rows = blank(steps, Specs.of_frames(16, Discrete(1)))
     rows.frame[:] = 9
     return rows._replace(reward=np.arange(1, steps + 1, dtype=np.float32))
 

@@ -1,30 +1,32 @@
 import numpy as np
 import pytest
 
-from wmaudit.config.protocol import ProtocolConfig
-from wmaudit.data.game import Outcome
-from wmaudit.data.player import Player
-from wmaudit.data.seeds import Stream
-from wmaudit.errors import UserError
+from wmaudit.core.errors import UserError
+from wmaudit.core.seeds import Stream
+from wmaudit.core.specs import FRAME, Discrete, Specs, Vector
+from wmaudit.data.steps import stack
+from wmaudit.envs.game import Outcome
+from wmaudit.envs.player import Player
+from wmaudit.envs.protocol import ProtocolConfig
 
 
 class Counter:
     """Frame t shows t and arrives with reward t. A life goes at 2, the game at 4."""
 
-    num_actions = 9
+    specs = Specs.of({FRAME: Vector(1)}, Discrete(9))
 
     def __init__(self, cut_off=False):
         self._cut_off = cut_off
 
     def reset(self, rng):
         self._time = 0
-        return np.uint8([0])
+        return {FRAME: np.float32([0])}
 
     def step(self, action):
         self._time += 1
         end = self._time == 4
         return Outcome(
-            np.uint8([self._time]),
+            {FRAME: np.float32([self._time])},
             float(self._time),
             over=end and not self._cut_off,
             cut_off=end and self._cut_off,
@@ -43,17 +45,17 @@ def play(steps, game=None, **settings):
         game or Counter(), ProtocolConfig(**settings), 0, Stream.TRAINING_GAME
     )
     rows, scores = zip(*(player.step(7) for _ in range(steps)), strict=True)
-    columns = [np.ravel(column).tolist() for column in zip(*rows, strict=True)]
-    return dict(zip(rows[0]._fields, columns, strict=True)), list(scores)
+    columns = stack(rows).columns
+    return {name: x.ravel().tolist() for name, x in columns.items()}, list(scores)
 
 
-def test_a_kept_final_frame_has_its_own_row_and_rewards_arrive_with_frames():
+def test_a_kept_final_frame_has_its_own_row_in_which_nothing_is_done():
     rows, scores = play(7)
     assert rows == {
         "frame": [0, 1, 2, 3, 4, 0, 1],
         "action": [7, 7, 7, 7, 0, 7, 7],
-        "reward": [0, 1, 2, 3, 4, 0, 1],
-        "terminal": [0, 0, 0, 0, 1, 0, 0],
+        "reward": [1, 2, 3, 4, 0, 1, 2],
+        "terminal": [0, 0, 0, 1, 0, 0, 0],
         "first": [1, 0, 0, 0, 0, 1, 0],
     }
     assert scores == [None] * 4 + [10, None, None]
@@ -79,7 +81,7 @@ def test_a_life_as_an_episode_resumes_after_an_idle_step_and_scores_the_whole_ga
 @pytest.mark.parametrize("terminal", [True, False])
 def test_a_cut_off_game_is_terminal_only_if_the_protocol_says_so(terminal):
     rows, _ = play(6, Counter(cut_off=True), cap_is_terminal=terminal)
-    assert rows["terminal"] == [0, 0, 0, 0, terminal, 0]
+    assert rows["terminal"] == [0, 0, 0, terminal, 0, 0]
     assert rows["first"][5]
 
 

@@ -9,17 +9,18 @@ from minari.data_collector import EpisodeBuffer
 from minari.dataset.minari_storage import MinariStorage
 
 from tests import robot
-from wmaudit.audit import rollouts, stored_runs
+from wmaudit.audit.attacks import rollouts
 from wmaudit.audit.notes import about_contents
-from wmaudit.audit.protocols import recorded
-from wmaudit.config.presets import make_config, run_name
-from wmaudit.data.episode_files.folder import action_set, read_episodes
+from wmaudit.audit.protocols import recorded, stored_runs
+from wmaudit.core.errors import UserError
+from wmaudit.core.specs import Continuous, Discrete
 from wmaudit.data.episodes import Episode
-from wmaudit.data.recordings import ActionRange, draw
+from wmaudit.data.formats.folder import action_spec, read_episodes
+from wmaudit.data.recordings import Table, draw
 from wmaudit.data.split import Draw, Split
-from wmaudit.errors import UserError
+from wmaudit.runs.presets import make_config, run_name
 from wmaudit.runs.progress import Progress, write_progress
-from wmaudit.runs.recordings import MEMBERS, WITHHELD, take_in
+from wmaudit.runs.recordings import MEMBERS, WITHHELD, import_dataset
 
 
 @pytest.fixture
@@ -29,33 +30,30 @@ def data(tmp_path):
 
 def taken(data, run="run", **settings):
     fixed = {"data": str(data), "holdout": 0.4, "protocol.frame_size": 32}
-    return take_in(data.parent / run, make_config(fixed | settings))
+    return import_dataset(data.parent / run, make_config(fixed | settings))
 
 
 @pytest.mark.parametrize(("agent", "final_frame"), [("dreamer", 1), ("storm", 0)])
-def test_each_episode_is_whole_on_one_side_in_its_agents_timing(
-    data, agent, final_frame
-):
+def test_each_episode_is_whole_on_one_side(data, agent, final_frame):
     found = taken(data, agent=agent)
     names = [name for side in found.sides.values() for name in side.lengths]
     assert sorted(names) == sorted(path.name for path in data.iterdir())
     for side, (lengths, _) in found.sides.items():
-        parts = found.rows(side).reshape(len(lengths), 59 + final_frame)
-        for name, rows in zip(lengths, parts, strict=True):
+        every, length = found.rows(side), 59 + final_frame
+        for index, name in enumerate(lengths):
+            rows = every.select(slice(index * length, (index + 1) * length)).columns
             saved = robot.episode(int(name[:2]))
-            np.testing.assert_array_equal(rows["frame"], saved["frames"][: len(rows)])
+            np.testing.assert_array_equal(rows["frame"], saved["frames"][:length])
             np.testing.assert_array_equal(rows["action"][:59], saved["actions"])
-            np.testing.assert_array_equal(
-                rows["reward"][final_frame:], saved["rewards"]
-            )
+            np.testing.assert_array_equal(rows["reward"][:59], saved["rewards"])
             assert np.flatnonzero(rows["first"]).tolist() == [0]
 
 
 def test_batches_are_even_windows_with_actions_scaled_to_one(data):
     found = taken(data)
-    rows = np.array(found.rows(MEMBERS))
-    rows["reward"] = np.arange(len(rows))
-    batch, valid = draw(rows, found.action_range, np.random.default_rng(0), 2000, 10)
+    rows = np.arange(found.count(MEMBERS))
+    table = Table(found.rows(MEMBERS)._replace(reward=rows), found.run.specs.action)
+    batch, valid = draw(table, np.random.default_rng(0), 2000, 10)
     number = batch.reward.astype(int)
     assert (np.diff(number) % len(rows) == 1).all()
     np.testing.assert_array_equal(valid, number // 60 == number[:, :1] // 60)
@@ -68,21 +66,21 @@ def test_batches_are_even_windows_with_actions_scaled_to_one(data):
 
 def test_an_arm_at_rest_is_still_continuous(data):
     np.savez(data / "00.npz", **robot.episode(0) | {"actions": np.zeros((60, 2))})
-    assert taken(data).run.num_actions == 2
-    assert action_set(data) == (2, True)
+    assert taken(data).run.specs.action.size == 2
+    assert action_spec(data) == Continuous.unit(2)
 
 
 def test_discrete_actions_are_counted_over_all_episodes(data):
     for index, path in enumerate(sorted(data.iterdir())):
         np.savez(path, **robot.episode(0) | {"actions": np.full(59, index)})
     found = taken(data)
-    assert (found.run.num_actions, found.action_range) == (8, None)
+    assert found.run.specs.action == Discrete(8)
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"actions": np.full((59, 3), 0.5)}, "05.npz has 32x32 frames and 3-dim"),
+        ({"actions": np.full((59, 3), 0.5)}, "has actions of 2 numbers, where 3 are"),
         ({"actions": np.full((50, 2), 0.5)}, "05.npz has 60 frames but 50 actions"),
         ({"actions": np.full((59, 2), np.nan)}, "05.npz has NaN"),
         ({"actions": np.full((59, 5000), 0.5)}, "05.npz calls for 5,000 actions"),
@@ -94,7 +92,7 @@ def test_a_bad_episode_is_named_and_its_repair_is_enough(data, change, message):
     with pytest.raises(UserError, match=message):
         taken(data)
     assert not (data.parent / "run").exists()
-    assert taken(robot.record(data)).run.num_actions == 2
+    assert taken(robot.record(data)).run.specs.action.size == 2
 
 
 def test_changed_recordings_and_a_damaged_copy_are_refused(data):
@@ -169,8 +167,8 @@ def test_a_copy_that_nothing_has_learnt_from_is_made_again(data):
 @pytest.mark.parametrize("continuous", [True, False])
 def test_a_minari_dataset_is_read_as_it_was_written(tmp_path, continuous):
     folder = write_minari(tmp_path / "arm-v0", continuous)
-    assert taken(folder).run.num_actions == (2 if continuous else 5)
-    found = read_episodes(folder, None if continuous else 5)
+    assert taken(folder).run.specs.action.size == (2 if continuous else 5)
+    found = read_episodes(folder, Continuous.unit(2) if continuous else Discrete(5))
     assert len(found) == 4
     for index, episode in enumerate(found):
         saved = robot.episode(index)
@@ -186,7 +184,7 @@ def test_a_minari_dataset_cannot_have_its_environment_made(tmp_path):
     del stored["action_space"]
     file.write_text(json.dumps(stored))
     with pytest.raises(UserError, match="would run code"):
-        read_episodes(tmp_path / "arm-v0", None)
+        read_episodes(tmp_path / "arm-v0", Continuous.unit(2))
 
 
 def sample_of(found):
@@ -236,7 +234,7 @@ def test_what_recordings_cannot_be_audited_by_is_refused(data):
 
 def test_divergence_policies_are_idle_uniform_and_held_within_the_range():
     class Echo:
-        action_range = ActionRange(robot.LOW, robot.HIGH)
+        action_range = robot.LOW, robot.HIGH
 
         def encode(self, frames, actions, seed):
             return None

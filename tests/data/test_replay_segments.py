@@ -3,8 +3,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from tests.frames import steps_of
 from wmaudit.data.replay import Replay, map_frames, sample_segments
-from wmaudit.data.steps import Steps
 
 # `|` opens an episode, `x` goes on with one, and `.` is withheld or not yet played.
 PLAY = "..xx|xxxxx..x||xx"
@@ -15,7 +15,7 @@ def replay(play=PLAY):
     streak = [len(play[: row + 1].rpartition(".")[2]) for row in range(len(play))]
     index = jnp.arange(len(play))
     first = jnp.array([mark == "|" for mark in play])
-    return Replay(Steps(index, index, index, first, first), jnp.array(streak))
+    return Replay(steps_of(index, index, index, first, first), jnp.array(streak))
 
 
 def sample(play, count, offsets):

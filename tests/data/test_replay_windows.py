@@ -2,16 +2,20 @@ import jax
 import numpy as np
 from scipy import stats
 
+from wmaudit.core.specs import Discrete, Specs
 from wmaudit.data import replay as replays
 from wmaudit.data.recorder import Admitted
 from wmaudit.data.steps import blank
 
+SPECS = Specs.of_frames(1, Discrete(1))
 STREAK = np.int32([1, 2, 3, 4, 5, 0, 0, 1, 2, 0, 1, 2, 3, 4])
 
 
 def windows(capacity):
-    rows = blank(len(STREAK), 1)._replace(action=np.arange(len(STREAK), dtype=np.int32))
-    replay = replays.add(replays.empty(capacity, 1), Admitted(rows, STREAK), 0)
+    rows = blank(len(STREAK), SPECS)._replace(
+        action=np.arange(len(STREAK), dtype=np.int32)
+    )
+    replay = replays.add(replays.empty(capacity, SPECS), Admitted(rows, STREAK), 0)
     sample = jax.jit(replays.sample_windows, static_argnums=(2, 3))
     return np.asarray(sample(replay, jax.random.key(0), 5000, 3).action)
 

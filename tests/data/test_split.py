@@ -8,12 +8,12 @@ import pytest
 from scipy import stats
 
 from tests import robot
-from wmaudit.config.presets import make_config
 from wmaudit.data import groups, pieces, scenes
 from wmaudit.data.episodes import Episode
 from wmaudit.data.ledger import Ledger
 from wmaudit.data.split import draw_split
-from wmaudit.runs.recordings import MEMBERS, WITHHELD, take_in
+from wmaudit.runs.presets import make_config
+from wmaudit.runs.recordings import MEMBERS, WITHHELD, import_dataset
 
 
 def outline(frames):
@@ -134,16 +134,16 @@ def test_copies_fall_on_one_side_and_each_table_holds_its_own(tmp_path, group_by
         )
     settings = {"holdout": 0.4, "group_by": group_by, "protocol.frame_size": 32}
 
-    found = take_in(
+    found = import_dataset(
         tmp_path / "run", make_config({"data": str(tmp_path / "arm"), **settings})
     )
 
     firsts = {}
     for side, (lengths, _) in found.sides.items():
         saved = [np.load(tmp_path / "arm" / name)["frames"] for name in lengths]
-        np.testing.assert_array_equal(found.rows(side)["frame"], np.concatenate(saved))
+        np.testing.assert_array_equal(found.rows(side).frame, np.concatenate(saved))
         size = (tmp_path / "run" / "replay" / f"{side}.rows").stat().st_size
-        assert size == found.rows(side).nbytes
+        assert size == sum(x.nbytes for x in found.rows(side).columns.values())
         firsts[side] = {frames.tobytes() for frames in saved}
     assert not firsts[MEMBERS] & firsts[WITHHELD]
     strangers = {draw.group for draw in found.split.draws.values() if draw.stranger}

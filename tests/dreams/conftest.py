@@ -20,7 +20,9 @@ def dream_as_oracle(run):
     def dream(run=run, **options):
         loaded = walk.Oracle(), walk.PARAMS
         with mock.patch.object(pipeline, "load_agent", return_value=loaded):
-            return pipeline.dream_run(run, OPTIONS.updated(options), games=walk.Walk)
+            return pipeline.measure_dreams(
+                run, OPTIONS.updated(options), games=walk.Walk
+            )
 
     return dream
 

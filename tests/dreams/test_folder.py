@@ -9,12 +9,15 @@ from PIL import Image, ImageColor, ImageSequence
 from rich.console import Console
 from sklearn.metrics import roc_auc_score
 
-from wmaudit.dreams.result import Clips
+from wmaudit.core.errors import UserError
+from wmaudit.dreams.result import Excerpts
 from wmaudit.dreams.statistics import measure
-from wmaudit.errors import UserError
-from wmaudit.report import dream_figures, dream_page, dream_tables, figures
-from wmaudit.report.dream_text import print_summary
-from wmaudit.report.dream_video import GAP, LINE, SIDE, video
+from wmaudit.report import figures
+from wmaudit.report.dreams import figures as dream_figures
+from wmaudit.report.dreams import page as dream_page
+from wmaudit.report.dreams import tables as dream_tables
+from wmaudit.report.dreams.text import print_summary
+from wmaudit.report.dreams.video import GAP, LINE, SIDE, video
 
 SUBJECT = "<script>[bold]$x$"
 
@@ -22,7 +25,7 @@ SUBJECT = "<script>[bold]$x$"
 @pytest.fixture(scope="module")
 def brief(result):
     """With fewer clips, which take most of the time to write."""
-    clips = Clips(result.clips.highest[:1], result.clips.lowest[:1], [])
+    clips = Excerpts(result.clips.highest[:1], result.clips.lowest[:1], [])
     return dataclasses.replace(result, subject=SUBJECT, clips=clips)
 
 
@@ -108,7 +111,10 @@ def test_findings_follow_the_intervals(result):
     def frames(score):
         scores = result.rollouts.scores | {"linear": score}
         truth = measure(
-            result.rollouts._replace(scores=scores), "lpips", result.threshold
+            result.rollouts._replace(scores=scores),
+            "lpips",
+            result.detectors,
+            result.threshold,
         )
         truths = result.truths | {"lpips": truth}
         return dream_tables.findings(dataclasses.replace(result, truths=truths))[1]

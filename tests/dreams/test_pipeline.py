@@ -3,9 +3,9 @@ import pytest
 
 from tests.dreams import walk
 from tests.dreams.stored import MOMENTS, THRESHOLD, stored_run
-from wmaudit.dreams.pipeline import dream_run
+from wmaudit.core.errors import UserError
+from wmaudit.dreams.pipeline import measure_dreams
 from wmaudit.dreams.result import CONTEXT, WINDOW, DreamOptions
-from wmaudit.errors import UserError
 
 
 def test_an_exact_model_errs_only_where_a_glitch_was_planted(result):
@@ -98,7 +98,7 @@ def test_a_prior_that_never_trained_is_refused(tmp_path, dream_as_oracle):
 def test_the_transformers_dream_too(tmp_path, agent, detectors):
     options = DreamOptions(games=2, steps=23, spacing=4, horizon=12)
 
-    found = dream_run(stored_run(tmp_path, agent), options, games=walk.Walk)
+    found = measure_dreams(stored_run(tmp_path, agent), options, games=walk.Walk)
 
     assert list(found.truths["lpips"].detectors) == detectors
     assert found.rollouts.real.shape == (4, 12) and found.rollouts.real.all()

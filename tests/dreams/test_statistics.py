@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
+from wmaudit.dreams.detectors.builtin import DETECTORS, ENTROPY
 from wmaudit.dreams.result import MIN_GAMES, Rollouts
 from wmaudit.dreams.statistics import anomalies, flags, measure
 
@@ -55,7 +56,7 @@ def test_auc_and_precision_match_counting(seed):
     ]
     flagged = real & (score > 1.5)
 
-    skills = measure(sample, "lpips", 1.5).detectors
+    skills = measure(sample, "lpips", found_in(sample), 1.5).detectors
     skill, other = skills["linear"], skills["entropy"]
 
     assert skill.auc.value == pytest.approx(np.concatenate(wins).mean())
@@ -73,7 +74,7 @@ def test_auc_and_precision_match_counting(seed):
 
 def test_a_detector_without_a_threshold_flags_as_many_of_its_highest():
     sample = ragged(0)
-    flagged, score = flags(sample, 1.5), sample.scores["entropy"]
+    flagged, score = flags(sample, found_in(sample), 1.5), sample.scores["entropy"]
     ours = flagged["entropy"]
 
     assert ours.sum(0).tolist() == flagged["linear"].sum(0).tolist()
@@ -87,7 +88,7 @@ def test_depth_alone_earns_nothing():
     error = depth + np.random.default_rng(0).random(depth.shape)
     sample = rollouts(error, 5, linear=depth, linear_next=error)
 
-    skills = measure(sample, "lpips", 5.5).detectors
+    skills = measure(sample, "lpips", found_in(sample), 5.5).detectors
 
     assert (skills["linear"].auc.value, skills["linear_next"].auc.value) == (0.5, 1)
     assert skills["linear"].precision.value == pytest.approx(0.1)
@@ -107,7 +108,11 @@ def test_intervals_cover_chance_when_games_and_rollouts_hang_together():
         mixed = rng.permutation(len(error))  # As if each rollout stood alone.
         for unit, rows in {"games": slice(None), "rollouts": mixed}.items():
             sample = rollouts(error[rows], games, entropy=score[rows])
-            interval = measure(sample, "lpips", None).detectors["entropy"].auc.interval
+            interval = (
+                measure(sample, "lpips", [ENTROPY], None)
+                .detectors["entropy"]
+                .auc.interval
+            )
             if interval:
                 covered[unit].append(interval[0] <= 0.5 <= interval[1])
 
@@ -119,7 +124,13 @@ def test_intervals_cover_chance_when_games_and_rollouts_hang_together():
 def test_few_games_give_figures_without_intervals():
     error, score = np.random.default_rng(0).random((2, 80, 2))
 
-    truth = measure(rollouts(error, MIN_GAMES - 1, entropy=score), "lpips", None)
+    truth = measure(
+        rollouts(error, MIN_GAMES - 1, entropy=score), "lpips", [ENTROPY], None
+    )
 
     assert 0 < truth.detectors["entropy"].auc.value < 1
     assert truth.detectors["entropy"].auc.interval is None
+
+
+def found_in(sample):
+    return [each for each in DETECTORS if each.name in sample.scores]

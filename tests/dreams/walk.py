@@ -8,9 +8,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from wmaudit.data.game import Outcome
-from wmaudit.models.dynamics import Prediction, Rollout
+from wmaudit.core.specs import FRAME, Discrete, Specs
+from wmaudit.envs.game import Outcome
 from wmaudit.nets.compute import Compute
+from wmaudit.runs.prior_config import LinearPriorConfig
+from wmaudit.training.dynamics import Prediction, Rollout
+from wmaudit.training.linear_prior import LinearPrior
+from wmaudit.training.toolkit import Toolkit
 
 SIDE, LENGTH, JUMP = 16, 60, 5.0
 # A Linear Prior whose μ is the state itself, and whose σ is at its floor.
@@ -33,19 +37,19 @@ def picture(place, clock, xp=np):
 class Walk:
     """Action a moves a + 1 places round a ring, and pays the place that it reaches."""
 
-    num_actions = 3
+    specs = Specs.of_frames(SIDE, Discrete(3))
 
-    def __init__(self, config, protocol):
+    def __init__(self, source, protocol):
         pass
 
     def reset(self, rng):
         self.place, self.clock = int(rng.integers(SIDE)), 0
-        return picture(self.place, self.clock)
+        return {FRAME: picture(self.place, self.clock)}
 
     def step(self, action):
         self.place, self.clock = (self.place + action + 1) % SIDE, self.clock + 1
         return Outcome(
-            picture(self.place, self.clock), self.place, self.clock == LENGTH
+            {FRAME: picture(self.place, self.clock)}, self.place, self.clock == LENGTH
         )
 
     def save(self):
@@ -71,6 +75,7 @@ class Oracle:
 
     glitches: float = 0.2
     compute = Compute()
+    toolkit = Toolkit(prior=LinearPrior(LinearPriorConfig()))
 
     @property
     def model(self):

@@ -3,10 +3,10 @@ import shutil
 
 import pytest
 
-from experiments.training_console import evaluate_aloud
 from tests.report.made_up_runs import write_run
 from wmaudit.audit.folder import extent
-from wmaudit.errors import UserError
+from wmaudit.commands.support.training_console import evaluate_aloud
+from wmaudit.core.errors import UserError
 from wmaudit.runs.evaluation import save_evaluation
 from wmaudit.runs.folder import open_run
 from wmaudit.runs.progress import Progress, write_progress

@@ -7,22 +7,24 @@ from pathlib import Path
 
 import pytest
 
-from experiments import progress
 from tests import commands
-from wmaudit import devices
+from wmaudit.commands.support import progress
+from wmaudit.core import devices
 
 SCRIPT = """
-import os, signal, time
-from experiments import cli
+import os, signal, sys, time
+from wmaudit.commands.support import entry
 
 def main():
     {work}
     os.kill(os.getpid(), signal.SIGTERM)
     time.sleep(5)
 
-cli.run(main)
+entry.run(main, sys.argv[1:])
 """
-JOIN = "from wmaudit.devices import join_hosts; join_hosts('127.0.0.1:{port}', 1, 0)"
+JOIN = (
+    "from wmaudit.core.devices import join_hosts; join_hosts('127.0.0.1:{port}', 1, 0)"
+)
 RENDER = (
     "import gymnasium, pygame; e = gymnasium.make('CartPole-v1', render_mode='rgb_array');"
     " e.reset(); e.render(); pygame.display.init()"
@@ -127,17 +129,37 @@ def test_the_coordinator_listens_where_other_hosts_find_it(
     assert found == (None if everywhere else f"{host}:9")
 
 
+@pytest.mark.slow
 def test_hosts_wait_for_work_that_outlasts_a_collective(tmp_path):
     work = (
-        "from experiments.device_flags import chosen_mesh; chosen_mesh();"
-        " from wmaudit.devices import on_writer; on_writer(lambda: time.sleep(33))"
+        "from wmaudit.commands.support.device_flags import chosen_mesh; chosen_mesh();"
+        " from wmaudit.core.devices import on_writer; on_writer(lambda: time.sleep(33))"
     )
     job(tmp_path, work)
     script = tmp_path / "job.py"
-    script.write_text(f"import experiments.device_flags\n{script.read_text()}")
+    script.write_text(
+        f"import wmaudit.commands.support.device_flags\n{script.read_text()}"
+    )
 
     hosts = [
         commands.finish(each) for each in commands.start_hosts("job", cwd=tmp_path)
     ]
 
     assert [host.returncode for host in hosts] == [0, 0], hosts[1].stderr
+
+
+def test_no_host_waits_long_for_one_collective(monkeypatch):
+    asked = []
+    monkeypatch.setattr(devices.jax, "process_count", lambda: 2)
+    monkeypatch.setattr(
+        devices, "from_every_host", lambda x: asked.append(x) or x[None]
+    )
+    monkeypatch.setattr(devices, "_ASK_SECONDS", 0.01)
+
+    def until_asked_twice():
+        while len(asked) < 2:
+            time.sleep(0.01)
+
+    devices.on_writer(until_asked_twice)
+
+    assert [asked[0].tolist(), asked[-1].tolist()] == [[False, False], [True, True]]

@@ -4,11 +4,10 @@ import sys
 from pathlib import Path
 
 from tests.report.made_up_runs import write_run
-from wmaudit.audit.stored_runs import describe
-from wmaudit.files import write_json
-from wmaudit.report.runs_page import write_report
+from wmaudit.core.files import write_json
+from wmaudit.report.runs.page import write_report
 from wmaudit.runs.evaluation import save_evaluation
-from wmaudit.runs.folder import open_run
+from wmaudit.runs.folder import Run, open_run
 from wmaudit.runs.progress import Progress, write_progress
 
 
@@ -70,7 +69,7 @@ def test_iris_is_unfinished_until_its_idle_epochs_are_over(tmp_path):
     tables = train_on_and_evaluate(150)
     assert tables["left_out"].rows[0][1] == "It is unfinished, at step 1,150 of 1,400."
     audit = {"protocol": "matched", "verdict": "leak", "p_value": 0.01}
-    audit |= {"subject": describe(open_run(path)), "attacks": {}, "paper_table": []}
+    audit |= {"subject": Run.describe(open_run(path)), "attacks": {}, "paper_table": []}
     write_json(path / "audit" / "audit.json", audit)
     tables = write_report([path], tmp_path / "report")
     assert tables["audits"].rows[0][1].endswith("unfinished")

@@ -14,11 +14,10 @@ class Rehearsal:
     def __init__(self, home):
         self.home, self.out, self.env = home, home / AWKWARD, {}
         # Steps run in the sweep's folder, which `python -m` searches first.
-        package = self.out / "experiments"
+        package = self.out / "wmaudit"
         package.mkdir(parents=True)
         (package / "__init__.py").touch()
-        for name in ("train", "mia", "report"):
-            shutil.copy(Path(__file__).with_name("stand_in.py"), package / f"{name}.py")
+        shutil.copy(Path(__file__).with_name("stand_in.py"), package / "__main__.py")
 
     def start(self, launcher, *flags, env=()):
         return commands.start(

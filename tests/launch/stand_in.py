@@ -1,4 +1,4 @@
-"""Takes the place of experiments.train, mia and report, to test scheduling cheaply.
+"""Takes the place of `wmaudit train`, mia and report, to test scheduling cheaply.
 
 It adds to `events.jsonl`, and obeys files in its working folder that are named after
 a run: `fail-RUN`, `idle-RUN` (succeed and write nothing) and `hold-RUN`.
@@ -11,7 +11,7 @@ import sys
 import time
 from pathlib import Path
 
-COMMAND = Path(sys.argv[0]).stem
+COMMAND = sys.argv.pop(1)
 FLAGS = dict(flag[2:].partition("=")[::2] for flag in sys.argv[1:])
 
 

@@ -2,8 +2,8 @@ import shlex
 
 import pytest
 
-from launch.costs import COSTS
 from tests import commands
+from wmaudit.runs.registry import recipes
 
 
 def test_a_dry_run_prints_commands_and_hours_and_writes_nothing(tmp_path):
@@ -12,11 +12,11 @@ def test_a_dry_run_prints_commands_and_hours_and_writes_nothing(tmp_path):
 
     done = commands.run("launch.slurm", *flags.split(), cwd=tmp_path)
 
-    hours = (COSTS["dreamer"].hours + COSTS["storm"].hours) * 3 * 2 * 2
+    hours = (recipes()["dreamer"].gpu_hours + recipes()["storm"].gpu_hours) * 3 * 2 * 2
     assert f"About {hours:,.1f} GPU-hours" in done.stdout
     assert "9 of 9 jobs" in done.stdout
     assert done.stdout.splitlines()[1].strip() == (
-        "python -m experiments.train --agent=dreamer --game=ms_pacman --preset=full "
+        "wmaudit train --agent=dreamer --game=ms_pacman --preset=full "
         "--steps=200000 --holdout=0 --linear_prior.window=4 --seeds=0,1 --run=."
     )
     assert not list(tmp_path.iterdir())

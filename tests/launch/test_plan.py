@@ -2,11 +2,10 @@ import itertools
 
 import pytest
 
-from launch.costs import COSTS
-from launch.plan import plan_jobs
-from launch.sweeps import SWEEPS, Sweep
-from wmaudit.config.games import GAMES
-from wmaudit.config.presets import AGENTS
+from wmaudit.envs.games import GAMES
+from wmaudit.runs.registry import recipes
+from wmaudit.sweeps.named import SWEEPS, Sweep
+from wmaudit.sweeps.plan import plan_jobs
 
 
 def settings(sweep, *names):
@@ -15,7 +14,7 @@ def settings(sweep, *names):
 
 
 def test_every_agent_has_a_cost():
-    assert COSTS.keys() == AGENTS.keys()
+    assert all(recipe.gpu_hours for recipe in recipes().values())
 
 
 def test_the_linear_prior_sweep_is_the_published_training_with_and_without_it():

@@ -7,10 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from tests.small_agents import ACTIONS, SIDE, seeded
-from wmaudit.config.presets import AGENTS
-from wmaudit.models.dynamics import follow, imagine
-from wmaudit.models.windows import WindowedModel
+from tests.small_agents import ACTIONS, AGENTS, SIDE, seeded
+from wmaudit.core.specs import Discrete
+from wmaudit.training.dynamics import follow, imagine
+from wmaudit.training.windowed import WindowedModel
 
 CONTEXT, LENGTH = 3, 14  # Longer than the small IRIS can hold.
 KEY = jax.random.key(0)
@@ -31,7 +31,7 @@ def world_model(name):
 
 def audited(name, frames, actions):
     """Each result by the frame that it is about, from frame 1 on."""
-    model = WindowedModel(*world_model(name))
+    model = WindowedModel(*world_model(name), Discrete(ACTIONS))
     state = model.encode(frames[:, :CONTEXT], actions[:, : CONTEXT - 1], SEEDS)
     imagined = model.decode(model.imagine(state, actions[:, CONTEXT - 1 :], SEEDS))
     return jax.device_get(
@@ -56,7 +56,10 @@ def test_windows_do_not_affect_each_other(name):
 
 @pytest.mark.parametrize("name", AGENTS)
 def test_draws_taken_together_are_those_taken_one_by_one(name):
-    model, (frames, actions) = WindowedModel(*world_model(name)), windows(0)
+    model, (frames, actions) = (
+        WindowedModel(*world_model(name), Discrete(ACTIONS)),
+        windows(0),
+    )
     seeds = np.stack([SEEDS, SEEDS + 7])
     for method in (model.nll, model.latent_loss, model.reconstruct):
         apart = [method(frames, actions, each) for each in seeds]
@@ -80,7 +83,10 @@ def test_no_result_sees_anything_after_its_frame(name, last):
 @pytest.mark.parametrize("name", ["dreamer", "storm"])
 def test_a_predicted_frame_does_not_see_its_target(name):
     """Only for a fixed p is |p - x - d|² + |p - x + d|² - 2|p - x|² equal to 2|d|²."""
-    model, (frames, actions) = WindowedModel(*world_model(name)), windows(0)
+    model, (frames, actions) = (
+        WindowedModel(*world_model(name), Discrete(ACTIONS)),
+        windows(0),
+    )
 
     def nll(shift):
         shifted = frames.astype(int)
@@ -147,7 +153,10 @@ def test_cached_tokens_are_drawn_from_what_the_uncached_loss_scores():
 
 
 def test_a_long_token_loss_starts_again_where_a_rollout_does():
-    model, (frames, actions) = WindowedModel(*world_model("iris")), windows(0)
+    model, (frames, actions) = (
+        WindowedModel(*world_model("iris"), Discrete(ACTIONS)),
+        windows(0),
+    )
     whole = model.nll(frames, actions, SEEDS)
     later = model.nll(np.roll(frames, -5, 1), np.roll(actions, -5, 1), SEEDS)
     np.testing.assert_allclose(whole[:, 6:], later[:, 1:8], rtol=1e-5)

@@ -17,10 +17,10 @@ def test_the_gradient_holds_no_copy_of_a_weight_for_each_step(dtype):
     agent = case.make_agent(case.SMALL | {"model.batch_length": steps})
     model = dataclasses.replace(agent.model, compute=Compute(dtype=dtype))
     params = jax.eval_shape(model.init, case.quick_key())
-    batch = jax.tree.map(lambda x: x.swapaxes(0, 1), case.seeded_batch(agent, 0))
+    batch = case.seeded_batch(agent, 0)
 
     def loss(params, batch):
-        return model.loss(model.compute.cast(params), batch, case.quick_key())[0]
+        return model.loss(model.compute.cast(params), batch, case.quick_key())[0].mean()
 
     shapes = set(shapes_in(jax.make_jaxpr(jax.grad(loss))(params, batch)))
 

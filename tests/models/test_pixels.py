@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import stats
 
-from wmaudit.models import pixels
+from wmaudit.nets import pixels
 
 
 def test_the_nll_is_a_unit_gaussians_per_pixel_less_its_constant():

@@ -5,6 +5,7 @@ import dataclasses
 import numpy as np
 
 from wmaudit.audit import result as r
+from wmaudit.audit.attacks.builtin import ATTACKS
 from wmaudit.audit.notes import Listing
 
 # Markup in HTML, rich, Matplotlib, LaTeX and a terminal, and a byte that is not UTF-8.
@@ -23,7 +24,7 @@ FIGURES = r.Figures(
 
 
 def score(attack, horizon=45, calibration=None, members=40, non_members=20):
-    rng = np.random.default_rng([r.ATTACKS.index(attack), horizon])
+    rng = np.random.default_rng([ATTACKS.index(attack), horizon])
     inside, outside = rng.normal(4, 1, members), rng.normal(5, 1, non_members)
     return r.Score(
         name=f"{attack}_h{horizon}{'_' + calibration if calibration else ''}",
@@ -53,7 +54,7 @@ def audit(name="runs/krull", **changes):
         r.Filmstrip(window=window, context=frames(5), truth=frames(45), **rollout)
         for window in (member, outsider)
     )
-    attacks = {attack: score(attack) for attack in r.ATTACKS[:2]}
+    attacks = {attack: score(attack) for attack in ATTACKS[:2]}
     paper = r.PaperRow(
         horizon=45,
         reconstruction_auc=0.961,
@@ -88,6 +89,7 @@ def audit(name="runs/krull", **changes):
         why_no_groups=None,
         summary="The model tells its training data from other data.",
         caveats=("It does not show that frames can be extracted.",),
+        descriptions=dict.fromkeys(ATTACKS, "What it does."),
         remarks=("A plain note.", Listing("Too short", (name,))),
         attacks=attacks,
         skipped={"latent": "The model has no latent_loss."},
@@ -99,7 +101,8 @@ def audit(name="runs/krull", **changes):
             power=r.PowerControl(detectable_auc=0.74, power=0.8),
         ),
         calibrations=(
-            r.Calibration(
+            r.Calibrated(
+                title="Calibrated",
                 method="lira",
                 description="Against other runs.",
                 references=(name,),

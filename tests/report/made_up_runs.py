@@ -2,11 +2,12 @@
 
 import json
 
-from wmaudit.config.presets import make_config, run_name
+from tests.frames import specs_for
 from wmaudit.runs.claims import claim_run
 from wmaudit.runs.evaluation import save_evaluation
 from wmaudit.runs.folder import open_run
 from wmaudit.runs.metrics import metrics_path
+from wmaudit.runs.presets import make_config, run_name
 from wmaudit.runs.progress import Progress, write_progress
 
 
@@ -17,7 +18,7 @@ def write_run(root, game, score, *, played=None, lines=(), folder=None, **settin
     config = make_config({"game": game, "holdout": 0.0, **values})
     path = root / ("to-be-moved" if folder else run_name(config))
     step = config.steps if played is None else played
-    with claim_run(path, config, num_actions=4):
+    with claim_run(path, config, specs_for(config, 4)):
         text = "".join(json.dumps(line) + "\n" for line in lines)
         size = metrics_path(path).write_bytes(text.encode())
         progress = Progress(step=step, played=step, metrics_bytes=size)

@@ -4,8 +4,9 @@ import statistics
 import numpy as np
 import pytest
 
-from wmaudit.config.games import GAMES
-from wmaudit.report import aggregates, published
+from wmaudit.envs.games import GAMES
+from wmaudit.report.runs import aggregates, published
+from wmaudit.stats.estimates import Estimate
 
 
 def theirs(method):
@@ -29,8 +30,8 @@ def theirs(method):
 def test_published_scores_give_the_recomputed_summaries(method, mean, median):
     summary = aggregates.summarise(theirs(method))
 
-    assert summary.mean == (pytest.approx(mean, abs=0.05), None)
-    assert summary.median == (pytest.approx(median, abs=0.05), None)
+    assert summary.mean == Estimate(pytest.approx(mean, abs=0.05))
+    assert summary.median == Estimate(pytest.approx(median, abs=0.05))
 
 
 def test_the_published_gain_is_within_the_spread_of_games():

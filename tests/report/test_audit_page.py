@@ -8,9 +8,10 @@ from PIL import Image
 
 from tests.report.made_up import AWKWARD, audit, bare_audit
 from wmaudit.audit.result import Verdict
-from wmaudit.report import audit_figures, audit_filmstrips
-from wmaudit.report.audit_page import write_pages
-from wmaudit.report.audit_tables import HEADLINES
+from wmaudit.report.audit import figures as audit_figures
+from wmaudit.report.audit import filmstrips as audit_filmstrips
+from wmaudit.report.audit.page import write_pages
+from wmaudit.report.audit.tables import HEADLINES
 
 FIGURES = ["histograms", "roc"]
 FILMSTRIPS = ["filmstrips", "matches", "most_exposed"]

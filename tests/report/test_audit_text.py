@@ -5,8 +5,9 @@ import pytest
 from rich.console import Console
 
 from tests.report.made_up import AWKWARD, audit, bare_audit
+from wmaudit.audit.records import stored_step
 from wmaudit.audit.result import BlindControl, Figures, Prediction, PValues, Verdict
-from wmaudit.report.audit_text import print_summary
+from wmaudit.report.audit.text import print_summary
 
 
 def piped(result, encoding="utf-8"):
@@ -95,3 +96,21 @@ def test_the_reader_is_told_whether_the_model_learnt_anything(error, baseline, s
 def test_a_leak_in_the_tail_alone_is_pointed_out():
     assert "in the tail" in piped(audit(tests=PValues(0.3, 0.9, 0.01)))
     assert "in the tail" not in piped(audit())
+
+
+@pytest.mark.parametrize(
+    ("stored", "step"),
+    [
+        ({"subject": "a, after 9 steps", "step": 12}, 12),
+        (
+            {
+                "subject": "iris (full) on pong, after 100,000 steps and 20,000 idle ones"
+            },
+            120_000,
+        ),
+        ({"subject": "dreamer (demo) on krull, seed 0, after 6,144 steps"}, 6144),
+        ({"subject": "mine:make"}, None),
+    ],
+)
+def test_the_audited_checkpoint_is_known_in_every_releases_record(stored, step):
+    assert stored_step(stored) == step

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from wmaudit.report import aggregates, curves, published
+from wmaudit.report.runs import aggregates, curves, published
 
 
 @pytest.mark.parametrize("count", [0, 1, 7, 300])

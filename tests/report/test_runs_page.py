@@ -9,14 +9,16 @@ from tests import robot
 from tests.report.made_up import audit
 from tests.report.made_up_runs import write_run
 from wmaudit.audit.records import write_records
-from wmaudit.config.presets import make_config
-from wmaudit.errors import UserError
-from wmaudit.report import published, runs_figures
-from wmaudit.report.records import find_runs, read_records
-from wmaudit.report.runs_page import write_report
-from wmaudit.report.variants import group
+from wmaudit.core.errors import UserError
+from wmaudit.core.specs import Discrete, Specs
+from wmaudit.report.runs import figures as runs_figures
+from wmaudit.report.runs import published
+from wmaudit.report.runs.page import write_report
+from wmaudit.report.runs.records import find_runs, read_records
+from wmaudit.report.runs.variants import group
 from wmaudit.runs.claims import claim_run
-from wmaudit.runs.recordings import take_in
+from wmaudit.runs.presets import make_config
+from wmaudit.runs.recordings import import_dataset
 
 ODD_NAME = "=<script>[1]"
 
@@ -41,12 +43,18 @@ def runs(tmp_path_factory):
     (root / "notes").mkdir()
     (row,) = audit().paper_table
     rows = (dataclasses.replace(row, horizon=30, reconstruction_cohens_d=-0.3), row)
-    stale = audit("after 500 steps", windows=(), paper_table=())
+    stale = audit("after 500 steps", step=500, windows=(), paper_table=())
     write_records(stale, audited / "audit")
     write_records(
         dataclasses.replace(stale, protocol="shadow"), audited / "audit-shadow"
     )
-    paper = audit("after 100,000 steps", windows=(), protocol="paper", paper_table=rows)
+    paper = audit(
+        "after 100,000 steps",
+        step=100_000,
+        windows=(),
+        protocol="paper",
+        paper_table=rows,
+    )
     write_records(paper, audited / "audit-paper")
     write_records(paper, audited / "audit-paper-shadow")
     return root
@@ -182,7 +190,11 @@ def test_a_table_that_someone_has_edited_is_kept_and_a_stale_figure_is_not(tmp_p
 
 def test_a_run_that_never_took_a_step_is_not_counted(tmp_path):
     write_run(tmp_path, "pong", 1.0)
-    with claim_run(tmp_path / "idle", make_config({"game": "krull"}), 18):
+    with claim_run(
+        tmp_path / "idle",
+        make_config({"game": "krull"}),
+        Specs.of_frames(64, Discrete(18)),
+    ):
         tables = write_report(find_runs([str(tmp_path)]), tmp_path / "report")
 
     assert (len(tables["runs"].rows), len(tables["left_out"].rows)) == (1, 0)
@@ -204,7 +216,9 @@ def test_a_cut_log_ends_its_curve_and_keeps_its_score(tmp_path):
 def test_runs_share_a_variant_only_if_they_share_their_recordings(tmp_path):
     for name, count, seed in [("a", 3, 0), ("b", 3, 1), ("c", 4, 0)]:
         data = robot.record(tmp_path / name / "train", count)
-        take_in(tmp_path / name / "run", make_config({"data": str(data), "seed": seed}))
+        import_dataset(
+            tmp_path / name / "run", make_config({"data": str(data), "seed": seed})
+        )
 
     variants, repeats = group(read_records(sorted(tmp_path.glob("*/run")))[0])
 

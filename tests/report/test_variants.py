@@ -2,10 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from wmaudit.config.presets import make_config
-from wmaudit.errors import UserError
-from wmaudit.report import published, runs_scores, variants
-from wmaudit.report.records import Record
+from wmaudit.core.errors import UserError
+from wmaudit.report.runs import published, variants
+from wmaudit.report.runs import scores as runs_scores
+from wmaudit.report.runs.records import Record
+from wmaudit.runs.presets import make_config
 
 
 def record(path="run", score=1.0, **settings):

@@ -4,7 +4,7 @@ import shutil
 import numpy as np
 import pytest
 
-from wmaudit.errors import UserError
+from wmaudit.core.errors import UserError
 from wmaudit.runs.checkpoints import load_part, save_checkpoint
 from wmaudit.runs.progress import Progress, checkpoints
 

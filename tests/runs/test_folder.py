@@ -5,16 +5,22 @@ from pathlib import Path
 
 import pytest
 
-from wmaudit.config.presets import make_config
-from wmaudit.errors import UserError
+from tests.frames import specs_for
+from wmaudit.core.errors import UserError
+from wmaudit.core.specs import Discrete, Specs
 from wmaudit.runs.claims import claim_run
 from wmaudit.runs.folder import Run, from_newest, newest_run, open_run
 from wmaudit.runs.metrics_writer import MetricsWriter
+from wmaudit.runs.presets import make_config
 from wmaudit.runs.progress import Progress, write_progress
 
 
 def claim(path, **settings):
-    with claim_run(path, make_config({"game": "krull", **settings}), 18) as run:
+    with claim_run(
+        path,
+        make_config({"game": "krull", **settings}),
+        Specs.of_frames(64, Discrete(18)),
+    ) as run:
         return run
 
 
@@ -74,7 +80,7 @@ def test_a_path_that_orbax_cannot_save_under_is_refused(tmp_path, name):
 def test_a_second_trainer_is_refused(tmp_path):
     config = make_config({"game": "krull"})
     with (
-        claim_run(tmp_path, config, 18),
+        claim_run(tmp_path, config, specs_for(config, 18)),
         pytest.raises(UserError, match="Another process"),
     ):
         claim(tmp_path)
@@ -135,7 +141,11 @@ def test_only_a_run_that_took_no_step_gives_way_to_other_settings(tmp_path):
 def test_a_refused_run_leaves_no_folder(tmp_path):
     with (
         pytest.raises(UserError, match="refused"),
-        claim_run(tmp_path / "run", make_config({"game": "krull"}), 18) as run,
+        claim_run(
+            tmp_path / "run",
+            make_config({"game": "krull"}),
+            Specs.of_frames(64, Discrete(18)),
+        ) as run,
     ):
         MetricsWriter(run.path, []).close()
         raise UserError("refused")

@@ -12,13 +12,14 @@ import numpy as np
 import pytest
 
 from tests import commands, robot
-from wmaudit.audit import stored_runs
-from wmaudit.audit.units import Units
-from wmaudit.config import run as settings
-from wmaudit.config.presets import make_config
-from wmaudit.errors import UserError
+from tests.frames import specs_for
+from wmaudit.audit.inference.units import Units
+from wmaudit.audit.protocols import stored_runs
+from wmaudit.core.errors import UserError
+from wmaudit.runs import config as settings
 from wmaudit.runs.claims import claim_run, stored_defaults
 from wmaudit.runs.folder import open_run
+from wmaudit.runs.presets import make_config
 from wmaudit.runs.progress import Progress, write_progress
 from wmaudit.runs.recordings import WITHHELD, load_recordings
 
@@ -83,12 +84,12 @@ def test_a_default_that_has_changed_stays_and_a_flag_left_out_is_refused(
         given |= {"game": "krull", "preset": "smoke"}
         config = make_config(given)
         config = config.updated(stored_defaults(tmp_path, config, given))
-        with claim_run(tmp_path, config, 18) as run:
+        with claim_run(tmp_path, config, specs_for(config, 18)) as run:
             return run.config
 
     first = claim(lp=False)
     write_progress(tmp_path / "checkpoints" / "000000001", Progress(step=1))
-    monkeypatch.setitem(settings.PRESETS, "smoke", {"holdout": 0.2, "steps": 5})
+    monkeypatch.setitem(settings.BUDGETS, "smoke", {"holdout": 0.2, "steps": 5})
 
     assert claim(lp=False) == first
     assert claim(lp=False, steps=900).holdout == first.holdout

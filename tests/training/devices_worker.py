@@ -9,8 +9,8 @@ import numpy as np
 
 from tests.catch import Catch
 from tests.tiny import stop_at, weights
-from wmaudit.config.presets import make_config
-from wmaudit.devices import choose_mesh
+from wmaudit.core.devices import choose_mesh
+from wmaudit.runs.presets import make_config
 from wmaudit.training.train import train
 
 folder, config = Path(sys.argv[1]), make_config(json.loads(sys.argv[2]))

@@ -8,10 +8,9 @@ import zlib
 import jax
 import numpy as np
 
-from wmaudit.config.presets import make_config
-from wmaudit.data.steps import Steps
-from wmaudit.training.agent import Seen
-from wmaudit.training.agents.registry import build_agent
+from tests.frames import agent_for, steps_of
+from wmaudit.runs.presets import make_config
+from wmaudit.training.state import Seen
 
 ACTIONS = 5
 UPDATES = 3
@@ -33,7 +32,7 @@ SMALL = {
 
 def make_agent(settings, actions=ACTIONS):
     fixed = {"game": "boxing", "lp": False, "precision": "float32"}
-    return build_agent(make_config(fixed | settings), actions)
+    return agent_for(make_config(fixed | settings), actions)
 
 
 def quick_key():
@@ -87,9 +86,9 @@ def seeded_batch(agent, index):
     shape, rng = (c.batch_size, c.batch_length), generator(f"batch{index}")
     terminal = np.zeros(shape, bool)
     terminal[0, 2 + index] = terminal[1, -2 - index] = True
-    return Steps(
+    return steps_of(
         frame=rng.randint(256, size=(*shape, side, side, 3)).astype(np.uint8),
-        action=rng.randint(agent.model.num_actions, size=shape).astype(np.int32),
+        action=rng.randint(agent.specs.action.size, size=shape).astype(np.int32),
         reward=rng.choice([0, 0, 1, -2, 0.3, 150], shape).astype(np.float32),
         terminal=terminal,
         first=np.roll(terminal, 1, 1),
@@ -123,7 +122,7 @@ def play(agent, params):
     batch.first[:, 0] = True
     memory, actions = agent.init_memory(len(batch.first)), [batch.action[:, 0]]
     for frame, first in zip(batch.frame.swapaxes(0, 1), batch.first.T, strict=True):
-        seen = Seen(frame, first, actions[-1])
+        seen = Seen({"frame": frame}, first, actions[-1])
         memory, action = act(params, memory, seen, jax.random.PRNGKey(0), False)
         actions.append(np.asarray(action))
     return np.array(actions[1:]), np.asarray(memory.h)

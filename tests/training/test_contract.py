@@ -5,16 +5,16 @@ import shutil
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 
 from tests.catch import Catch
-from tests.small_agents import ACTIONS, small
+from tests.frames import agent_for
+from tests.small_agents import ACTIONS, AGENTS, small
 from tests.tiny import assert_same_run, stop_at, weights
-from wmaudit.config.presets import AGENTS
 from wmaudit.data import replay as replays
 from wmaudit.runs import play
 from wmaudit.runs.folder import open_run
-from wmaudit.training.agents.registry import build_agent
 from wmaudit.training.train import train
 
 
@@ -52,7 +52,9 @@ def test_withheld_steps_change_nothing(name, whole, halfway, withheld):
     assert {True, False} == set(ledger.withheld)
     rows = np.flatnonzero(np.repeat(ledger.withheld, 128) == withheld)
     rng = np.random.default_rng(0)
-    for column, high in zip(steps, (256, ACTIONS, 100, 2, 2), strict=True):
+    for column, high in zip(
+        steps.columns.values(), (256, ACTIONS, 100, 2, 2), strict=True
+    ):
         column[rows] = rng.integers(high, size=column[rows].shape)
     play.save_play(halfway, 0, steps)
 
@@ -62,7 +64,11 @@ def test_withheld_steps_change_nothing(name, whole, halfway, withheld):
     assert same == withheld  # Noise in the members is the control.
 
 
-@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(n, marks=[pytest.mark.slow] * (n != "dreamer")) for n in AGENTS],
+    scope="module",
+)
 def test_seeds_train_together_as_they_do_alone(name, tmp_path):
     paths = [tmp_path / "0", tmp_path / "1"]
     settings = {"holdout": 0.0, "steps": 256}
@@ -79,12 +85,12 @@ def test_seeds_train_together_as_they_do_alone(name, tmp_path):
 
 def test_a_gpus_programs_lower_for_several_runs(name, monkeypatch):
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    agent, key = build_agent(small(name), ACTIONS, runs=2), jax.random.PRNGKey(0)
+    agent, key = agent_for(small(name), ACTIONS, runs=2), jax.random.PRNGKey(0)
     learner = jax.eval_shape(jax.vmap(agent.init), jnp.stack([key, key]))
 
     def every_phase(learner):
         for phase in agent.phases:
-            replay = replays.empty(200, agent.config.protocol.frame_size)
+            replay = replays.empty(200, agent.specs)
             if phase.prepare:
                 replay = phase.prepare(learner.params, replay, jnp.int32(200))
             learner, _ = phase.update(learner, phase.sample(replay, key))
@@ -95,3 +101,31 @@ def test_a_gpus_programs_lower_for_several_runs(name, monkeypatch):
     kinds = [(x.shape, x.dtype) for x in jax.tree.leaves(learner)]
     assert [(x.shape, x.dtype) for x in exported.out_avals] == kinds
     assert "bf16" in exported.mlir_module()
+
+
+def test_an_agent_uses_what_it_is_handed_and_has_a_loss_for_each_example(name):
+    examples = []
+
+    def noting(loss, params, batch, key):
+        each, found = loss(params, batch, key)
+        examples.append({each.shape, *(x.shape[:1] for x in jax.tree.leaves(batch))})
+        return jax.tree.map(jnp.zeros_like, params), found
+
+    def stateless(*settings):
+        return optax.set_to_zero()
+
+    agent = agent_for(small(name), ACTIONS, gradient=noting, optimiser=stateless)
+    key = jax.random.PRNGKey(0)
+
+    def every_phase():
+        learner, replay = agent.init(key), replays.empty(200, agent.specs)
+        for phase in agent.phases:
+            rows = (
+                phase.prepare(learner.params, replay, 200) if phase.prepare else replay
+            )
+            learner, _ = phase.update(learner, phase.sample(rows, key))
+        return learner
+
+    assert not jax.tree.leaves(jax.eval_shape(every_phase).optimisers)
+    assert len(examples) == {"iris": 3}.get(name, 2)
+    assert all(len(shapes) == 1 for shapes in examples)

@@ -1,10 +1,10 @@
-import jax.numpy as jnp
 import numpy as np
 import pytest
 
 from tests.catch import BEST_RETURN, RANDOM_RETURN, Catch
 from tests.tiny import tiny
-from wmaudit.training.agents import dreamer
+from wmaudit.agents.dreamer import agent as dreamer
+from wmaudit.data.rewards import as_caused
 from wmaudit.training.evaluate import evaluate
 from wmaudit.training.train import train
 
@@ -32,11 +32,5 @@ def test_it_learns_the_pixel_game(tmp_path):
 
 
 def test_it_cannot_when_rewards_are_a_step_early(tmp_path, monkeypatch):
-    sample = dreamer.sample_windows
-
-    def shifted(*arguments, **options):
-        batch = sample(*arguments, **options)
-        return batch._replace(reward=jnp.roll(batch.reward, -1, 1))
-
-    monkeypatch.setattr(dreamer, "sample_windows", shifted)
+    monkeypatch.setattr(dreamer, "as_arrived", as_caused)
     assert score(tmp_path) == pytest.approx(RANDOM_RETURN, abs=1.5)

@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from wmaudit.config.linear_prior import LinearPriorConfig
+from wmaudit.runs.prior_config import LinearPriorConfig
 from wmaudit.training.linear_prior import LinearPrior, Moments, Scores, clear_of_resets
 
 SIZE = 4
@@ -52,7 +52,8 @@ def test_the_loss_and_its_slope_match_explicit_loops(window, decay):
         for step in (0, 1e-5, -1e-5)
     )
 
-    loss = jax.jit(jax.value_and_grad(make_prior(window=window, decay=decay).loss, 1))
+    terms = make_prior(window=window, decay=decay).loss
+    loss = jax.jit(jax.value_and_grad(lambda *given: terms(*given).mean(), 1))
     found, gradient = loss(PARAMS, states, first, KEY)
 
     assert found == pytest.approx(here, rel=1e-5)

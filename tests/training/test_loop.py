@@ -8,7 +8,7 @@ from tensorboardX.proto.event_pb2 import Event
 
 from tests.catch import Catch
 from tests.tiny import assert_same_run, stop_at, tiny, weights
-from wmaudit.errors import UserError
+from wmaudit.core.errors import UserError
 from wmaudit.runs import checkpoints, play
 from wmaudit.runs.folder import open_run
 from wmaudit.training.evaluate import evaluate
@@ -72,7 +72,7 @@ def test_noise_in_withheld_blocks_changes_no_weight(whole, halfway, withheld):
     assert {True, False} == set(ledger.withheld)
     rows = np.flatnonzero(np.repeat(ledger.withheld, 128) == withheld)
     rng = np.random.default_rng(0)
-    for column, high in zip(steps, (256, 3, 100, 2, 2), strict=True):
+    for column, high in zip(steps.columns.values(), (256, 3, 100, 2, 2), strict=True):
         column[rows] = rng.integers(high, size=column[rows].shape)
     play.save_play(halfway, 0, steps)
     go(halfway)

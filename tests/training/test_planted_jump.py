@@ -1,6 +1,6 @@
 """A world model that teleports in some rollouts, through a whole update."""
 
-import dataclasses
+import functools
 
 import jax
 import jax.numpy as jnp
@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from tests.training import dreamer_case as case
-from wmaudit.models.dreamer.model import Dreamer
-from wmaudit.models.latent import Latent
+from wmaudit.agents.dreamer.agent import DreamerAgent
+from wmaudit.agents.dreamer.model import Dreamer
+from wmaudit.agents.latent.model import Latent
 
 HORIZON, STARTS = 3, 30
 SETTINGS = case.SMALL | {
@@ -36,11 +37,16 @@ class Teleporting(Dreamer):
         return Latent(h + 30 * (noise[:, 0, :1] == _SIGNAL), z)
 
 
+class TeleportingAgent(DreamerAgent):
+    @functools.cached_property
+    def model(self):
+        return Teleporting(self.config.model, self.specs, self.toolkit.compute)
+
+
 @pytest.fixture(scope="module")
 def agent():
-    agent = case.make_agent(SETTINGS)
-    fields = {f.name: getattr(agent.model, f.name) for f in dataclasses.fields(Dreamer)}
-    return dataclasses.replace(agent, model=Teleporting(**fields))
+    plain = case.make_agent(SETTINGS)
+    return TeleportingAgent(plain.config, plain.specs, plain.toolkit)
 
 
 @pytest.fixture(scope="module")

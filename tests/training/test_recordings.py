@@ -1,16 +1,21 @@
+import collections
+import csv
+import dataclasses
 import json
 import shutil
 
 import jax
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from tests import commands, robot
 from tests.small_agents import ACTIONS, SIDE, seeded, small
 from tests.tiny import stop_at
-from wmaudit.models.windows import WindowedModel
+from wmaudit.core.specs import Continuous, Specs
 from wmaudit.runs.recordings import MEMBERS, WITHHELD, load_recordings
 from wmaudit.training.train import train
+from wmaudit.training.windowed import WindowedModel
 
 AGENTS = ("dreamer", "storm", "iris")
 
@@ -62,18 +67,21 @@ def test_other_members_change_the_weights(whole, tmp_path):
 @pytest.mark.parametrize("name", AGENTS)
 def test_a_one_hot_vector_acts_as_its_integer_and_other_vectors_do_not(name):
     agent, params = seeded(name)
-    model = WindowedModel(agent.model, params["world_model"])
+    choices = WindowedModel(agent.model, params["world_model"], agent.specs.action)
+    spec = Continuous.unit(ACTIONS)
+    steered = dataclasses.replace(agent.model, specs=Specs.of_frames(SIDE, spec))
+    model = WindowedModel(steered, params["world_model"], spec)
     rng, seed = np.random.default_rng(0), np.zeros(1, np.int32)
     frames = rng.integers(256, size=(1, 10, SIDE, SIDE, 3), dtype=np.uint8)
     integers = rng.integers(ACTIONS, size=(1, 9), dtype=np.int32)
     vectors = np.eye(ACTIONS, dtype=np.float32)[integers]
 
-    def results(actions):
+    def results(actions, model=model):
         state = model.encode(frames[:, :3], actions[:, :2], seed)
         imagined = model.imagine(state, actions[:, 2:], seed)
         return model.nll(frames, actions, seed), *jax.tree.leaves(imagined)
 
-    for ours, theirs in zip(results(vectors), results(integers), strict=True):
+    for ours, theirs in zip(results(vectors), results(integers, choices), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-5)
     assert not np.array_equal(results(vectors - 0.5)[0], results(vectors)[0])
 
@@ -99,6 +107,20 @@ def test_a_user_trains_and_audits_with_two_commands(tmp_path):
     assert audited.returncode == 0, audited.stderr
     audit = json.loads((run / "audit" / "audit.json").read_text())
     assert audit["protocol"] == "matched"
-    assert audit["verdict"] in ("leak", "no_leak_found")
-    assert 0 < audit["attacks"]["divergence"]["auc"] < 1
+    # So small a model, trained so briefly, has nothing to give away.
+    assert audit["verdict"] == "no_leak_found"
+    with (run / "audit" / "scores.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    for attack, figures in audit["attacks"].items():
+        means = collections.defaultdict(list)
+        for row in rows:
+            if row[f"{attack}_h45"]:
+                means[row["source"], row["member"]].append(float(row[f"{attack}_h45"]))
+        labels = [member == "1" for _, member in means]
+        expected = roc_auc_score(labels, [-np.mean(each) for each in means.values()])
+        assert figures["auc"] == pytest.approx(expected), attack
+    stored = json.loads((run / "replay" / "episodes.json").read_text())
+    assert {row["source"] for row in rows if row["member"] == "0"} == {
+        f"non_members/{name}" for name in stored["withheld"]["lengths"]
+    }
     assert "no game to play" in command("evaluate").stderr

@@ -7,7 +7,7 @@ from tests.small_agents import small
 from tests.tiny import stop_at, tiny
 from wmaudit.runs.metrics import played, read_metrics
 from wmaudit.runs.play import load_play
-from wmaudit.training.agents.registry import build_agent
+from wmaudit.training.build import build_agent
 from wmaudit.training.schedule import phases_not_begun, scheduled_phases
 from wmaudit.training.train import train
 
@@ -35,7 +35,7 @@ def test_idle_steps_do_not_count_towards_the_first_member_block(tmp_path):
 
     longer = small("iris", steps=200, **settings)
     (run,) = train({tmp_path: longer}, stop_at(229), Catch)
-    agent = build_agent(longer, run.num_actions)
+    agent = build_agent(longer, run.specs)
     assert {phase.start for phase in scheduled_phases(agent, run)} == {228 + 28}
 
 

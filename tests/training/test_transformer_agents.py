@@ -5,21 +5,20 @@ import jax
 import numpy as np
 import pytest
 
+from tests.frames import agent_for, steps_of
 from tests.small_agents import ACTIONS, SIDE, seeded, small
 from tests.training.transformer_cases import two_updates
-from wmaudit.config.presets import make_config
-from wmaudit.data.steps import Steps
-from wmaudit.errors import UserError
-from wmaudit.models.windows import WindowedModel
-from wmaudit.training.agent import Seen
-from wmaudit.training.agents.registry import build_agent
+from wmaudit.core.errors import UserError
+from wmaudit.runs.presets import make_config
+from wmaudit.training.state import Seen
+from wmaudit.training.windowed import WindowedModel
 
 KEY = jax.random.PRNGKey(0)
 GAMES = 16
 
 
 def full(name, **settings):
-    return build_agent(make_config({"agent": name, "game": "krull"} | settings), 18)
+    return agent_for(make_config({"agent": name, "game": "krull"} | settings), 18)
 
 
 def sights(steps, seed=0):
@@ -28,7 +27,9 @@ def sights(steps, seed=0):
     first = np.zeros((steps, GAMES), bool)
     first[0] = True
     actions = rng.integers(ACTIONS, size=first.shape, dtype=np.int32)
-    return Seen(cells.repeat(SIDE // 2, 2).repeat(SIDE // 2, 3), first, actions)
+    return Seen(
+        {"frame": cells.repeat(SIDE // 2, 2).repeat(SIDE // 2, 3)}, first, actions
+    )
 
 
 @jax.jit(static_argnums=(0, 3))
@@ -73,7 +74,7 @@ def test_iris_codes_its_whole_replay_only_while_that_is_less_than_its_batches(
 def test_iris_learns_the_same_from_a_coded_replay_as_from_coded_batches(index):
     found = []
     for steps in (8, 10_000):
-        agent = build_agent(
+        agent = agent_for(
             small("iris", steps=steps, **{"protocol.frame_size": 64}), ACTIONS
         )
         phase = agent.phases[index]
@@ -85,8 +86,8 @@ def test_iris_learns_the_same_from_a_coded_replay_as_from_coded_batches(index):
 @pytest.mark.parametrize(
     ("name", "settings", "message"),
     [
-        ("iris", {"lp": True}, "IRIS has no Linear Prior"),
-        ("iris", {"linear_prior.weight": 1.0}, "IRIS has no Linear Prior"),
+        ("iris", {"lp": True}, "iris has no Linear Prior"),
+        ("iris", {"linear_prior.weight": 1.0}, "iris has no Linear Prior"),
         ("iris", {"protocol.frame_size": 8}, "16 or more"),
         ("iris", {"model.tokenizer.groups": 5}, "model.tokenizer.groups must divide"),
         ("iris", {"model.transformer.heads": 5}, "model.transformer.heads must divide"),
@@ -105,7 +106,7 @@ def test_impossible_settings_are_refused(name, settings, message):
 
 def test_storm_refuses_a_rollout_past_its_positions():
     agent, params = seeded("storm")
-    model = WindowedModel(agent.model, params["world_model"])
+    model = WindowedModel(agent.model, params["world_model"], agent.specs.action)
     frames, actions = np.zeros((1, 5, SIDE, SIDE, 3), np.uint8), np.zeros((1, 61), int)
     state = jax.eval_shape(model.encode, frames, actions[:, :4], np.zeros(1, int))
     with pytest.raises(UserError, match="64 positions, and 65 are needed"):
@@ -129,7 +130,9 @@ def test_storm_acts_on_its_latest_steps_and_on_the_current_frame_only_if_asked(
     def matters(step):
         frames = seen.frame.copy()
         frames[step] = other.frame[step]
-        changed = play(agent, params, seen._replace(frame=frames), False)[1]
+        changed = play(
+            agent, params, seen._replace(observation={"frame": frames}), False
+        )[1]
         return not np.array_equal(changed[-1], actions[-1])
 
     # It reads four steps, so the last action rests on frames 3 to 6.
@@ -145,7 +148,7 @@ def test_storm_attends_to_the_game_before_unless_told_not_to(across):
 
     @jax.jit
     def h(action):
-        context = Steps(frame, action, None, None, first)
+        context = steps_of(frame, action, None, None, first)
         state = model.with_room(model.state_after(weights, context, KEY), 1)
         noise = model.noise(KEY, 1, GAMES)[0]
         return model.step(weights, state, action[:, -1], noise).latent.h

@@ -11,10 +11,10 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from wmaudit.config.presets import make_config
+from tests.frames import agent_for, steps_of
 from wmaudit.data.replay import Replay, Segments
 from wmaudit.data.steps import Steps
-from wmaudit.training.agents.registry import build_agent
+from wmaudit.runs.presets import make_config
 
 UPDATES = 2
 _STORM = {
@@ -90,7 +90,7 @@ def name_of(path):
 def make_agent(case):
     actions, settings = CASES[case]
     config = make_config({"game": "krull", "precision": "float32"} | settings)
-    return build_agent(config, actions)
+    return agent_for(config, actions)
 
 
 def weight(path, leaf):
@@ -128,7 +128,7 @@ def rows(name, count, length, actions):
     rng, shape = generator(name), (count, length)
     blocks = rng.randint(256, size=(*shape, 8, 8, 3)).repeat(8, 2).repeat(8, 3)
     frames = 0.8 * blocks + rng.randint(50, size=blocks.shape)
-    return Steps(
+    return steps_of(
         frame=frames.astype(np.uint8),
         action=rng.randint(actions, size=shape).astype(np.int32),
         reward=rng.choice([-3, 0, 0, 0.5, 200], shape).astype(np.float32),
@@ -142,13 +142,13 @@ def batch(agent, phase):
     nothing = Replay(rows("none", 1, 1, 1).select(0), jnp.zeros(1, jnp.int32))
     drawn = jax.eval_shape(phase.sample, nothing, jax.random.PRNGKey(0))
     if isinstance(drawn, Steps):
-        return rows(phase.name, *drawn.first.shape, agent.model.num_actions)
+        return rows(phase.name, *drawn.first.shape, agent.specs.action.size)
     valid = np.ones(drawn.valid.shape, bool)
     if phase.name == "transformer":
         valid[0, 2:] = False
     if phase.name == "actor_critic":
         valid[0, :2] = False
-    return Segments(rows(phase.name, *valid.shape, agent.model.num_actions), valid)
+    return Segments(rows(phase.name, *valid.shape, agent.specs.action.size), valid)
 
 
 def two_updates(agent, phase):

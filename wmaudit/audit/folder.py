@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from typing import Any
 
-from wmaudit.audit.result import ATTACKS
-from wmaudit.ownership import Layout, with_suffixes
-from wmaudit.results import Extent
+from wmaudit.audit.attacks.builtin import ATTACKS
+from wmaudit.core.ownership import Layout, with_suffixes
+from wmaudit.core.results import Extent
 from wmaudit.runs.folder import Run, refuse_if_overtaken
 
 _FILMSTRIPS = ("filmstrips", "most_exposed", "matches")

@@ -1,7 +1,6 @@
 """One audit, from a model and a sample to its result."""
 
 import dataclasses
-import functools
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 
@@ -9,28 +8,33 @@ import numpy as np
 from jax.sharding import Mesh
 from numpy.typing import NDArray
 
-from wmaudit.audit import (
-    attacks,
-    calibration,
-    divergence,
-    exhibits,
-    notes,
-    paper,
-    scoring,
-    sharing,
-    statistics,
-    subgroups,
-    verdict,
-)
-from wmaudit.audit.checked import CheckedModel
-from wmaudit.audit.columns import PREDICTION, Column
-from wmaudit.audit.judgement import Findings, judge
-from wmaudit.audit.measurement import Measurements, measure
-from wmaudit.audit.progress import Progress, silent
-from wmaudit.audit.result import (
+from wmaudit.audit import notes
+from wmaudit.audit.attacks import scoring
+from wmaudit.audit.attacks.base import Attack, Examples, Task
+from wmaudit.audit.attacks.builtin import (
     ATTACKS,
+    BUILT_IN,
+    DIVERGENCE,
+    LATENT,
+    RECONSTRUCTION,
+    resolve,
+)
+from wmaudit.audit.attacks.columns import EACH_STEP, PREDICTION, Column
+from wmaudit.audit.attacks.divergence.attack import columns as divergence_columns
+from wmaudit.audit.attacks.pixel_errors import ENCODE_DECODE
+from wmaudit.audit.attacks.sharing import score_on
+from wmaudit.audit.attacks.sizes import MOST_IN_A_BATCH, Sizes, default_sizes
+from wmaudit.audit.calibration.builtin import CALIBRATIONS
+from wmaudit.audit.inference import paper, subgroups, verdict
+from wmaudit.audit.inference.figures import figures
+from wmaudit.audit.inference.judgement import Findings, judge
+from wmaudit.audit.inference.measurement import Measurements, measure
+from wmaudit.audit.inference.units import Units
+from wmaudit.audit.models.checked import CheckedModel
+from wmaudit.audit.protocols.samples import Sample
+from wmaudit.audit.result import (
     AuditResult,
-    Calibration,
+    Calibrated,
     Controls,
     Groups,
     PaperRow,
@@ -40,25 +44,18 @@ from wmaudit.audit.result import (
     Verdict,
     WindowInfo,
 )
-from wmaudit.audit.samples import Sample
-from wmaudit.audit.sizes import MOST_IN_A_BATCH, Sizes, default_sizes
-from wmaudit.audit.units import Units
-from wmaudit.errors import UserError
-from wmaudit.models.interface import WorldModel
+from wmaudit.core.errors import UserError
+from wmaudit.core.progress import Reporter, silent
+from wmaudit.core.world_model import WorldModel
+from wmaudit.stats.auc import POWER
 
 # Where a leak lives, and the score that isolates each place.
-_BREAKDOWN = {
-    "decoder": "encode_decode",
-    "dynamics": "latent",
-    "rollout": "reconstruction",
-}
-# A divergence search for each reference would cost more than the rest of the audit.
-_REFERENCED = set(ATTACKS) - {"divergence"}
+_BREAKDOWN = {"decoder": ENCODE_DECODE, "dynamics": LATENT, "rollout": RECONSTRUCTION}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Options:
-    attacks: Sequence[str] = ATTACKS
+    attacks: Sequence[str | Attack] = ATTACKS
     seed: int = 0
     # Models that never saw the sample, by name. Each is loaded only when it is needed.
     references: Mapping[str, Callable[[], WorldModel]] = dataclasses.field(
@@ -66,15 +63,11 @@ class Options:
     )
     sizes: Sizes | None = None  # By default, those that suit the device and the frames.
     batch_size: int | None = None  # Windows in one call of the model, in their place.
-    progress: Progress = silent
+    progress: Reporter = silent
     mesh: Mesh | None = None  # Devices to share the windows among.
 
     def __post_init__(self) -> None:
-        if not self.attacks or not set(self.attacks) <= set(ATTACKS):
-            raise UserError(
-                f"Cannot run the attacks {self.attacks!r}. "
-                f"Give a list of one or more of {', '.join(ATTACKS)}."
-            )
+        resolve(self.attacks)
         if self.batch_size is not None and not 1 <= self.batch_size <= MOST_IN_A_BATCH:
             raise UserError(
                 f"The batch size is {self.batch_size}. Use 1 to {MOST_IN_A_BATCH}."
@@ -86,28 +79,20 @@ class Options:
 def audit(
     model: WorldModel, sample: Sample, subject: str, options: Options
 ) -> AuditResult:
-    model = checked = CheckedModel(model)
-    seed, windows = options.seed, sample.windows
-    infos = tuple(window.info for window in windows)
+    checked, seed = CheckedModel(model), options.seed
+    infos = tuple(window.info for window in sample.windows)
     sizes = options.sizes or default_sizes(sample.frame_shape, options.batch_size)
-    chosen, skipped = scoring.plan(model, options.attacks)
+    wanted = resolve(options.attacks)
+    chosen, others, skipped = scoring.plan(checked, wanted)
 
-    score = functools.partial(
-        sharing.score_on,
-        options.mesh,
-        seed=seed,
-        sizes=sizes,
-        progress=options.progress,
-    )
-    raw, found = score(model, sample, chosen)
+    task = Task(checked, sample, seed, sizes, options.progress)
+    raw, evidence = score_on(options.mesh, task, [*chosen, *others])
     references = []
     for load in options.references.values():
         other = CheckedModel(load())
-        shared = [a for a in chosen if a in _REFERENCED and attacks.available(other, a)]
-        references.append(score(other, sample, shared)[0])
-    measured = measure(
-        model, sample, raw, references, seed=seed, batch_size=sizes.batch
-    )
+        shared = [a for a in chosen if not (a.searches or scoring.lacks(other, a))]
+        references.append(score_on(options.mesh, task._replace(model=other), shared)[0])
+    measured = measure(task, chosen, raw, references)
     findings = judge(sample, measured, seed)
     judged, units, values = findings.main, findings.main.units, findings.scores
     cleared = judged.verdict is Verdict.NO_LEAK_FOUND
@@ -116,23 +101,25 @@ def audit(
         duplicates=measured.duplicates.control,
         power=PowerControl(
             detectable_auc=judged.test.detectable_auc if cleared else None,
-            power=statistics.POWER,
+            power=POWER,
         ),
     )
     scores = {
         column: _describe(column, each, units, judged.test.adjusted.get(column), seed)
-        for column, each in values.items()
+        for column, each in (raw | values).items()
+        if column.horizon != EACH_STEP
     }
-    headlines = {a: scores[Column(a)] for a in ATTACKS if Column(a) in scores}
-    examples, exposed = exhibits.filmstrips(
-        model, windows, values, findings.recited, seed, sizes.batch
-    )
-    matches = (
-        exhibits.matches(model, windows, found, seed, sizes.batch) if found else ()
-    )
+    headlines = {attack.name: scores[Column(attack.name)] for attack in chosen}
+    shown = [
+        attack.examples(task, values, evidence[attack.name], findings.recited)
+        for attack in chosen
+        if attack.examples
+    ]
+    examples = Examples(*(sum(each, ()) for each in zip(*shown, strict=True)))
     paper_table: tuple[PaperRow, ...] = ()
-    if sample.protocol == "paper":
-        one_sided = divergence.columns([found[0].distance]) if found else {}
+    if sample.as_paper:
+        found = evidence.get(DIVERGENCE.name)
+        one_sided = divergence_columns(found["distance"][:, 0]) if found else {}
         paper_table = paper.table(raw | one_sided, np.array([i.member for i in infos]))
     return AuditResult(
         subject=subject,
@@ -141,7 +128,7 @@ def audit(
         unit=sample.unit,
         member_units=units.members,
         non_member_units=units.non_members,
-        coverage=sample.coverage(only_searched=list(headlines) == ["divergence"]),
+        coverage=sample.coverage(only_searched=all(each.searches for each in chosen)),
         verdict=judged.verdict,
         p_value=judged.test.p_value,
         tests=judged.test.families,
@@ -151,28 +138,29 @@ def audit(
         groups=_groups(findings, seed),
         why_no_groups=None if findings.groups else sample.why_no_groups,
         summary=verdict.summary(judged, sample.unit, headlines),
-        caveats=verdict.caveats(judged, sample.protocol, checks.duplicates),
+        caveats=verdict.caveats(judged, sample.as_paper, checks.duplicates),
         remarks=(
             *sample.notes,
             *notes.from_model(checked.notes, (c.place.source for c in sample.bank)),
         ),
         attacks=headlines,
         skipped=skipped,
+        descriptions={a.name: a.description for a in (*BUILT_IN.values(), *wanted)},
         windows=infos,
         scores=tuple(scores.values()),
         controls=checks,
         calibrations=_calibrations(scores, tuple(options.references)),
         breakdown={
-            place: scores[Column(attack)]
+            place: scores[Column(attack.name)]
             for place, attack in _BREAKDOWN.items()
-            if Column(attack) in scores
+            if Column(attack.name) in scores
         },
         canaries=subgroups.canaries(values, infos, seed),
         ages=subgroups.by_age(values, infos, seed),
         paper_table=paper_table,
-        examples=examples,
-        most_exposed=exposed,
-        matches=tuple(matches),
+        examples=examples.typical,
+        most_exposed=examples.most_exposed,
+        matches=examples.matches,
     )
 
 
@@ -180,7 +168,7 @@ def _prediction(
     measured: Measurements, windows: Sequence[WindowInfo]
 ) -> Prediction | None:
     unseen = np.array([not (window.member or window.canary) for window in windows])
-    if not unseen.any():
+    if not unseen.any() or PREDICTION not in measured.steps:
         return None
     baseline = measured.features.described.rollout_baseline
     return Prediction(
@@ -199,7 +187,7 @@ def _groups(findings: Findings, seed: int) -> Groups | None:
         summary=verdict.group_summary(judged),
         known=units.members,
         strangers=units.non_members,
-        attacks=subgroups.headlines(findings.scores, units, seed, test.adjusted),
+        attacks=subgroups.headline_figures(findings.scores, units, seed, test.adjusted),
     )
 
 
@@ -213,20 +201,23 @@ def _describe(
         values=values,
         members=members,
         non_members=non_members,
-        figures=statistics.figures(members, non_members, seed, p_value),
+        figures=figures(members, non_members, seed, p_value),
     )
 
 
 def _calibrations(
     scores: Mapping[Column, Score], references: tuple[str, ...]
-) -> tuple[Calibration, ...]:
+) -> tuple[Calibrated, ...]:
     found = (
-        Calibration(
-            method=method,
-            description=description,
-            references=() if method == "blind" else references,
-            attacks={s.attack: s for s in scores.values() if s.calibration == method},
+        Calibrated(
+            method=each.name,
+            title=each.title,
+            description=each.description,
+            references=references if each.uses_references else (),
+            attacks={
+                s.attack: s for s in scores.values() if s.calibration == each.name
+            },
         )
-        for method, description in calibration.DESCRIPTIONS.items()
+        for each in CALIBRATIONS
     )
     return tuple(each for each in found if each.attacks)

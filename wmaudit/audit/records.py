@@ -4,12 +4,13 @@ import csv
 import dataclasses
 import io
 import math
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from wmaudit import files
-from wmaudit.audit.result import ATTACKS, AuditResult, Figures, Score
+from wmaudit.audit.result import AuditResult, Figures, Score
+from wmaudit.core import files
 
 FORMAT_VERSION = 1
 
@@ -23,7 +24,7 @@ def write_records(result: AuditResult, folder: Path) -> None:
 def as_json(result: AuditResult) -> dict[str, Any]:
     """May be passed on. It holds no time either: the same seed gives the same file."""
     plain = dataclasses.asdict
-    absent = {attack: plain(Figures()) for attack in ATTACKS}
+    absent = {attack: plain(Figures()) for attack in result.descriptions}
     return {
         "format_version": FORMAT_VERSION,
         "verdict": result.verdict.value,
@@ -60,6 +61,16 @@ def as_json(result: AuditResult) -> dict[str, Any]:
         "paper_table": [plain(row) for row in result.paper_table],
         "scores": _figures({score.name: score for score in result.scores}),
     }
+
+
+def stored_step(stored: Mapping[str, Any]) -> int | None:
+    """The checkpoint that an audit.json is of. One of 0.1.0's gives it only in words."""
+    if "step" in stored:
+        return stored["step"]
+    said = re.search(
+        r"after ([\d,]+) steps(?: and ([\d,]+) idle ones)?$", stored["subject"]
+    )
+    return sum(int(n.replace(",", "")) for n in said.groups("0")) if said else None
 
 
 def as_csv(result: AuditResult) -> str:

@@ -18,8 +18,6 @@ CONTEXT = 5  # Real frames that a model sees before it imagines.
 HORIZONS = (15, 30, 45)  # Prefixes of one rollout.
 HORIZON = HORIZONS[-1]  # Where the headline figures are taken.
 POLICIES = ("noop", "random", "repeat")  # How the divergence attack acts.
-ATTACKS = ("reconstruction", "loss", "divergence", "latent")
-LEVEL = 0.05  # Of every test.
 MIN_GROUPS_A_SIDE = 3  # For a verdict, where the units are whole groups.
 MIN_ARRANGEMENTS = 100  # Of the labels, so that p can reach 0.01.
 
@@ -69,10 +67,10 @@ class Score:
     """One number for each window, and what it shows."""
 
     name: str  # Its column in scores.csv, such as "divergence_noop_h30".
-    attack: str  # One of ATTACKS, or "encode_decode".
+    attack: str  # The name of an attack, or "encode_decode".
     horizon: int
     policy: str | None  # None also for divergence averaged over its policies.
-    calibration: str | None  # None for a raw score, else as Calibration.method.
+    calibration: str | None  # None for a raw score, else as Calibrated.method.
     values: NDArray[np.float64]  # [W], as AuditResult.windows; NaN if passed over.
     # Unit means on each side, canaries aside: what ROC curves and histograms show.
     members: NDArray[np.float64]
@@ -159,10 +157,11 @@ class Groups:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Calibration:
+class Calibrated:
     """Scores less how hard each window is, at the headline horizon."""
 
-    method: str  # "blind" (regression), "reference" (subtraction) or "lira".
+    method: str  # Its name in `calibration.builtin`.
+    title: str
     description: str  # One sentence for the reader.
     references: tuple[str, ...]
     attacks: dict[str, Score]
@@ -243,7 +242,7 @@ class AuditResult:
     tests: PValues
     doubts: tuple[Doubt, ...]  # Beside any verdict; they make `inconclusive`.
     recited: tuple[WindowInfo, ...]  # Member windows that come back almost exactly.
-    prediction: Prediction | None  # None with no non-member.
+    prediction: Prediction | None  # None with no non-member, or no decoder.
     groups: Groups | None
     why_no_groups: str | None
     summary: str  # The verdict in a plain sentence or two.
@@ -251,11 +250,12 @@ class AuditResult:
     remarks: tuple[str | Listing, ...]  # About the data, and from the model.
 
     attacks: dict[str, Score]  # The table: the headline score of each attack that ran.
-    skipped: dict[str, str]  # Why each of the other ATTACKS did not.
+    skipped: dict[str, str]  # Why each of the other attacks did not.
+    descriptions: dict[str, str]  # Of each attack, whether it ran or not.
     windows: tuple[WindowInfo, ...]
     scores: tuple[Score, ...]  # Every horizon, policy and calibration.
     controls: Controls
-    calibrations: tuple[Calibration, ...] = ()
+    calibrations: tuple[Calibrated, ...] = ()
     # "decoder", "dynamics" and "rollout", each where the model and the attacks allow.
     breakdown: dict[str, Score] = dataclasses.field(default_factory=dict)
     canaries: Canaries | None = None

@@ -15,20 +15,20 @@ from typing import Any
 import jax
 import numpy as np
 
-from wmaudit.benchmark.stand_in import STEPS_LEFT, stand_in
-from wmaudit.config.games import GAMES
-from wmaudit.config.run import RunConfig
-from wmaudit.data.player import open_game
-from wmaudit.devices import choose_mesh
-from wmaudit.errors import UserError
+from wmaudit.benchmark.kernels import on_an_h100
+from wmaudit.benchmark.stand_in import STEPS_LEFT, atari_specs, stand_in
+from wmaudit.core.devices import choose_mesh
+from wmaudit.core.errors import UserError
+from wmaudit.envs.player import open_game
+from wmaudit.runs.config import RunConfig
 from wmaudit.runs.folder import Run
 from wmaudit.training.agent import Agent, Phase
-from wmaudit.training.agents.registry import build_agent
+from wmaudit.training.build import build_agent
 from wmaudit.training.evaluate import evaluate
 from wmaudit.training.loop import Loop, Status
 from wmaudit.training.train import train
 
-Figures = dict[str, float]  # By what was measured; the name ends in its unit.
+Timings = dict[str, float]  # By what was measured; the name ends in its unit.
 _ROUNDS, _SECONDS = 2, 1.5  # How often a repeated thing is timed, and for how long.
 
 
@@ -43,9 +43,9 @@ def check(configs: Sequence[RunConfig]) -> None:
                 )
 
 
-def first_update(folder: Path, config: RunConfig, launched: float) -> Figures:
+def first_update(folder: Path, config: RunConfig, launched: float) -> Timings:
     """From the launch of the process, by `time.time`, through the random steps."""
-    figures: Figures = {}
+    figures: Timings = {}
 
     def watch(status: Status) -> bool:
         figures["first update (s)"] = time.time() - launched
@@ -55,7 +55,7 @@ def first_update(folder: Path, config: RunConfig, launched: float) -> Figures:
     return figures
 
 
-def training(folder: Path, config: RunConfig, seeds: int) -> Figures:
+def training(folder: Path, config: RunConfig, seeds: int) -> Timings:
     """The last steps of a run, emulator included, and then each phase alone."""
     agent = _agent(config, seeds)
     runs = [
@@ -71,20 +71,20 @@ def training(folder: Path, config: RunConfig, seeds: int) -> Figures:
         figures["resume and compile (s)"] = time.perf_counter() - began
         figures |= _steady_figures(loop, agent.phases, config)
         # Into a spare folder, so that the stand-ins stay as they are.
-        for trainee in loop.trainees:
+        for writer in loop.writers:
             spare = Path(tempfile.mkdtemp(dir=folder))
-            trainee.run = dataclasses.replace(trainee.run, path=spare)
+            writer.run = dataclasses.replace(writer.run, path=spare)
         figures["save (s)"] = _seconds(loop.save)
     return figures | _memory()
 
 
-def evaluation(folder: Path, config: RunConfig) -> Figures:
+def evaluation(folder: Path, config: RunConfig) -> Timings:
     """Of an untrained policy, whose games are as long as random ones."""
     run, games = _alone(folder, config), config.evaluation_episodes
     return {f"{games} games (s)": _seconds(lambda: evaluate(run, games))}
 
 
-def auditing(folder: Path, config: RunConfig) -> Figures:
+def auditing(folder: Path, config: RunConfig) -> Timings:
     """All attacks and the report, twice: the second time nothing needs compiling."""
     from wmaudit.api import audit_run
 
@@ -103,19 +103,23 @@ def auditing(folder: Path, config: RunConfig) -> Figures:
     return figures | stages | _memory()
 
 
+def kernels(folder: Path, config: RunConfig) -> Timings:
+    return on_an_h100(config)
+
+
 def device() -> dict[str, Any]:
     return {"device": jax.devices()[0].device_kind, "platform": jax.default_backend()}
 
 
 def _agent(config: RunConfig, seeds: int) -> Agent:
-    return build_agent(config, GAMES[config.game].num_actions, seeds)
+    return build_agent(config, atari_specs(config), seeds)
 
 
 def _alone(folder: Path, config: RunConfig) -> Run:
     return stand_in(folder, config, _agent(config, 1))
 
 
-def _steady_figures(loop: Loop, phases: Sequence[Phase], config: RunConfig) -> Figures:
+def _steady_figures(loop: Loop, phases: Sequence[Phase], config: RunConfig) -> Timings:
     """Phases that come too seldom for the steps that are left are projected."""
     in_epochs = [phase for phase in phases if phase.every >= STEPS_LEFT / 4]
     stride = max((p.every for p in phases if p not in in_epochs), default=1)
@@ -179,7 +183,7 @@ def _seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
-def _memory() -> Figures:
+def _memory() -> Timings:
     unit = 1 if sys.platform == "darwin" else 1024
     host = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
     figures = {"peak host memory (GB)": host / 1e9}

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wmaudit import files
+from wmaudit.core import files
+from wmaudit.core.errors import UserError
+from wmaudit.core.specs import FRAME
 from wmaudit.data.ledger import BLOCK_STEPS
-from wmaudit.data.steps import Steps
-from wmaudit.errors import UserError
+from wmaudit.data.rewards import Result, from_arrived
+from wmaudit.data.steps import Steps, stack
 
 MOST_STEPS = 256 * BLOCK_STEPS
 _NAME = re.compile(r"\w+-(\w+)-(\w+)-(\d+)\.npz")  # Time, ID, successor, length.
@@ -41,9 +43,9 @@ def last_tenth(folder: Path, played: int, players: int) -> Steps:
             "too few to take members from. Restore it, or train for longer."
         )
     with files.reading(folder):
-        rows = Steps(*map(np.concatenate, zip(*parts, strict=True)))
+        rows = stack(parts, np.concatenate)
     rows.first[-count] = True
-    return rows.select(slice(-count, None))
+    return from_arrived(rows.select(slice(-count, None)), Result())
 
 
 def _chunks(folder: Path) -> list[_Chunk]:
@@ -72,8 +74,9 @@ def _rows(lane: Sequence[_Chunk], start: int, stop: int) -> Iterator[Steps]:
 def _read(chunk: _Chunk) -> Steps:
     with files.reading(chunk.path), np.load(chunk.path, allow_pickle=False) as stored:
         names = ("image", "action", "reward", "is_terminal", "is_first")
-        rows = Steps(*(stored[name][: chunk.length] for name in names))
-        if {len(column) for column in rows} != {chunk.length}:
+        image, *rest = (stored[name][: chunk.length] for name in names)
+        rows = Steps({FRAME: image}, *rest)
+        if {len(column) for column in rows.columns.values()} != {chunk.length}:
             raise ValueError(f"not every array has {chunk.length} rows")
         side = rows.frame.shape[1]
         if rows.frame.shape[1:] != (side, side, 3) or rows.frame.dtype != np.uint8:

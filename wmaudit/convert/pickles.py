@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from wmaudit import files
-from wmaudit.errors import UserError
+from wmaudit.core import files
+from wmaudit.core.errors import UserError
 
 
 class _Type:

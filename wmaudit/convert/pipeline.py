@@ -8,31 +8,32 @@ from typing import Any
 import jax
 import numpy as np
 
-from wmaudit import files
-from wmaudit.audit.progress import Progress, silent
-from wmaudit.config.run import MOST_STEPS, RunConfig
 from wmaudit.convert.chunks import last_tenth
 from wmaudit.convert.pickles import read_checkpoint
 from wmaudit.convert.settings import read_settings
 from wmaudit.convert.weights import convert_weights
-from wmaudit.data.environment import import_module_of
+from wmaudit.core import files
+from wmaudit.core.errors import UserError
+from wmaudit.core.progress import Reporter, silent
+from wmaudit.core.seeds import Stream
 from wmaudit.data.ledger import BLOCK_STEPS, Ledger
-from wmaudit.data.player import Player, open_game
-from wmaudit.data.seeds import Stream
-from wmaudit.data.steps import Steps, stack
-from wmaudit.errors import UserError
+from wmaudit.data.steps import Steps, stack, stack_observations
+from wmaudit.envs.environment import import_module_of
+from wmaudit.envs.player import Player, open_game
 from wmaudit.nets.compute import Params
 from wmaudit.runs import play, progress
 from wmaudit.runs.checkpoints import save_checkpoint
 from wmaudit.runs.claims import check_trainable, claim_run
+from wmaudit.runs.config import MOST_STEPS, RunConfig
 from wmaudit.runs.folder import Run, open_run
-from wmaudit.training.agent import Agent, Seen
-from wmaudit.training.agents.registry import build_agent
+from wmaudit.training.agent import Agent
+from wmaudit.training.build import build_agent
 from wmaudit.training.evaluate import act
 from wmaudit.training.programs import state_shapes
+from wmaudit.training.state import Seen
 
 
-def convert(logdir: Path, out: Path, env: str = "", shown: Progress = silent) -> Run:
+def convert(logdir: Path, out: Path, env: str = "", shown: Reporter = silent) -> Run:
     """`out` appears whole or not at all. Its replay is the members, then fresh play."""
     check_trainable(out)
     if out.is_file() or any(out.glob("*")):
@@ -49,8 +50,8 @@ def convert(logdir: Path, out: Path, env: str = "", shown: Progress = silent) ->
     except UserError as error:
         raise UserError(f"{logdir / 'replay'} cannot be converted: {error}") from None
     import_module_of(env)
-    game = open_game(config, config.protocol)
-    agent = build_agent(config, game.num_actions)
+    game = open_game(config.source, config.protocol)
+    agent = build_agent(config, game.specs)
     params = convert_weights(checkpoint, tensors, state_shapes(agent).learner.params)
     player = Player(game, config.protocol, config.seed, Stream.FRESH_PLAY)
     with files.writing(out):
@@ -59,7 +60,7 @@ def convert(logdir: Path, out: Path, env: str = "", shown: Progress = silent) ->
             new = Path(scratch) / "run"
             with shown("Playing non-members", count) as advance:
                 fresh = _play(agent, params, player, config, count, advance)
-            with claim_run(new, config, game.num_actions):
+            with claim_run(new, config, game.specs):
                 play.save_play(new, 0, members)
                 play.save_play(new, count, fresh)
                 sides = (False, True)
@@ -87,7 +88,11 @@ def _play(
     memory, rows = agent.init_memory(1), []
     action: Any = np.zeros(1, np.int32)
     for _ in range(steps):
-        shown: Any = (player.frame[None], np.array([player.first]), action)
+        shown: Any = (
+            stack_observations([player.observation]),
+            np.array([player.first]),
+            action,
+        )
         memory, action, key = act(agent, params, memory, Seen(*shown), key)
         rows.append(player.step(action.item())[0])
         on_step()

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import ale_py.roms
 import yaml
 
-from wmaudit import files
-from wmaudit.config.fields import Value, dotted
-from wmaudit.config.presets import preset_config, with_source
-from wmaudit.config.run import RunConfig
-from wmaudit.errors import UserError
+from wmaudit.core import files
+from wmaudit.core.errors import UserError
+from wmaudit.core.settings import Value, dotted
+from wmaudit.runs.config import RunConfig
+from wmaudit.runs.presets import preset_config, with_source
 
 _HEADS = ("reward_head", "cont_head", "actor", "critic")
 _NETWORKS = ("rssm", "encoder", "decoder", *_HEADS)
@@ -102,5 +102,5 @@ def _require(path: Path, theirs: Mapping[str, Any], wanted: Mapping[str, Any]) -
         if theirs[name] != value:
             raise UserError(
                 f"{path} has {name}: {theirs[name]!r:.60}, and only {value!r} can be "
-                "converted. Audit this model with experiments.mia --model."
+                "converted. Audit this model with `wmaudit mia` --model."
             )

@@ -9,7 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from wmaudit.errors import UserError
+from wmaudit.core.errors import UserError
 from wmaudit.nets.compute import Params
 
 _RENAMED = (
@@ -38,7 +38,7 @@ _NETWORKS = re.compile(
     r"agent/(wm/(enc|dec|rssm|rew|cont)|task_behavior/(ac/actor|critic/net))/"
 )
 _ACTOR_BIAS = "agent/task_behavior/ac/actor/dist_out/out/bias"
-_CURE = "Audit this model with experiments.mia --model."
+_CURE = "Audit this model with `wmaudit mia` --model."
 
 
 def convert_weights(

@@ -13,9 +13,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from wmaudit.core.errors import UserError
+from wmaudit.core.specs import ActionSpec
 from wmaudit.data.episodes import Episode
 from wmaudit.data.motion import motion
-from wmaudit.errors import UserError
 
 LATE, ON_TIME, EARLY = -1, 0, 1
 _LAGS = range(-3, 2)
@@ -56,9 +57,9 @@ def check(onsets: Mapping[Path, int | None], order: str) -> None:
         )
 
 
-def onset(episodes: Iterable[Episode]) -> int | None:
+def onset(episodes: Iterable[Episode], spec: ActionSpec) -> int | None:
     """The lag at which actions clearly begin to show. It reads only the first episodes."""
-    actions, moves = _rows(episodes)
+    actions, moves = _rows(episodes, spec)
     if len(actions) < _FEWEST:
         return None
     shares = {}
@@ -71,13 +72,11 @@ def onset(episodes: Iterable[Episode]) -> int | None:
     return None
 
 
-def _rows(episodes: Iterable[Episode]) -> tuple[NDArray, NDArray]:
+def _rows(episodes: Iterable[Episode], spec: ActionSpec) -> tuple[NDArray, NDArray]:
     """Each action after its past, `[N, _PAST + 1, A]`, and motion, `[N, _SPAN, M]`."""
     actions, moves, left = [], [], _STEPS
     for episode in episodes:
-        taken = episode.actions[:left]
-        if taken.ndim == 1:
-            taken = taken[:, None] == np.arange(_WIDEST)
+        taken = spec.vectors(episode.actions[:left])
         for start in range(0, len(taken) - _SPAN + 1, _STRETCH):
             stretch = taken[start : start + _STRETCH, :_WIDEST]
             moved = motion(episode.frames[start : start + len(stretch) + 1])

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from wmaudit.data.game import Frame
+from wmaudit.core.errors import UserError
+from wmaudit.core.seeds import Stream, generator
+from wmaudit.data.images import Frame
 from wmaudit.data.ledger import BLOCK_STEPS
-from wmaudit.data.seeds import Stream, generator
-from wmaudit.errors import UserError
 
 _CELLS = 4  # A pattern is 4 × 4 cells of random colour.
 

@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 
 from wmaudit.data.contents import Contents
 
-MIN_SIDE = 32  # LPIPS has no features left below this.
-
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Episode:

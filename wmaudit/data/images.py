@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from wmaudit.data.game import Frame
-from wmaudit.errors import UserError
+from wmaudit.core.errors import UserError
+
+Frame = NDArray[np.uint8]  # [height, width, 3]
 
 _SLACK = 1e-3  # For the rounding of a resize.
 

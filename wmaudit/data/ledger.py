@@ -10,7 +10,7 @@ import itertools
 import numpy as np
 from numpy.typing import NDArray
 
-from wmaudit.data.seeds import Stream, generator
+from wmaudit.core.seeds import Stream, generator
 
 BLOCK_STEPS = 128
 MIN_UNITS = 10  # Blocks or episodes on each side, for an audit's verdict.

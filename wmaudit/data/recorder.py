@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 
 from wmaudit.data.canaries import stamp
 from wmaudit.data.ledger import BLOCK_STEPS, Ledger
+from wmaudit.data.rewards import Result, Timing, as_caused
 from wmaudit.data.steps import Steps, stack
 
 _RESUMED_AT_ONCE = 4096
 
 
 class Admitted(NamedTuple):
-    """Consecutive rows as training may see them: a withheld row is all zeros."""
+    """Consecutive rows as training may see them: nothing is left of a withheld row."""
 
     rows: Steps
     # Members in a row up to and including each; 0 if withheld.
@@ -25,8 +26,9 @@ class Admitted(NamedTuple):
 class Recorder:
     """Holds rows until their block's fate is known, and until they are on disk."""
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, timing: Timing = as_caused) -> None:
         self.ledger, self.steps = ledger, 0
+        self._timing, self._before = timing, Result()
         self.unsaved: list[Steps] = []
         self._batch = BLOCK_STEPS if ledger.holdout else 1
         self._waiting: list[Steps] = []
@@ -49,7 +51,7 @@ class Recorder:
         """The rows that end with this one, if their fate has just been decided."""
         block = self.steps // BLOCK_STEPS
         if block in self.ledger.canaries:
-            row = row._replace(frame=stamp(row.frame, self.ledger.seed, block))
+            row = row.with_frame(stamp(row.frame, self.ledger.seed, block))
         self.unsaved.append(row)
         self._waiting.append(row)
         self.steps += 1
@@ -66,7 +68,10 @@ class Recorder:
         last_gap = np.maximum.accumulate(np.where(member, -1 - self._streak, index))
         streak = (index - last_gap).astype(np.int32)
         self._streak = int(streak[-1])
-        kept = Steps(*(column.copy() for column in rows))
-        for column in kept:
+        kept = rows.map(np.copy)
+        for column in kept.columns.values():
             column[~member] = 0
-        return Admitted(kept, streak)
+        # Only now, so that not even a withheld row's reward moves into a member's.
+        timed = self._timing(kept, self._before)
+        self._before = Result(kept.reward[-1], kept.terminal[-1])
+        return Admitted(timed, streak)

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
+from wmaudit.core.specs import Specs
 from wmaudit.data.recorder import Admitted
 from wmaudit.data.steps import Steps, blank
 
@@ -21,8 +22,8 @@ class Segments(NamedTuple):
     valid: Bool[Array, "B T"]  # The others are padding, and mean nothing.
 
 
-def empty(capacity: int, frame_size: int) -> Replay:
-    return Replay(blank(capacity, frame_size, jnp), jnp.zeros(capacity, jnp.int32))
+def empty(capacity: int, specs: Specs) -> Replay:
+    return Replay(blank(capacity, specs, jnp), jnp.zeros(capacity, jnp.int32))
 
 
 def add(replay: Replay, admitted: Admitted, start: Int[Array, ""]) -> Replay:
@@ -80,7 +81,7 @@ def map_frames(
     shapes = jax.eval_shape(function, frames)
     results = jax.tree.map(lambda x: jnp.zeros(x.shape, x.dtype), shapes)
     results = jax.lax.fori_loop(0, -(-rows // chunk), one_chunk, results)
-    return replay._replace(rows=replay.rows._replace(frame=results))
+    return replay._replace(rows=replay.rows.with_frame(results))
 
 
 def _write(whole: Any, part: Any, start: Array) -> Any:

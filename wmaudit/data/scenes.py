@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from wmaudit.data.recordings import ActionRange
-from wmaudit.data.seeds import Stream
+from wmaudit.core.seeds import Stream
+from wmaudit.core.specs import Continuous
 
 # Speed across and down the table, as a share of the top speed, and whether to grip.
-ACTION_RANGE = ActionRange(*np.array([[-1, -1, 0], [1, 1, 1]], np.float32))
+ACTIONS = Continuous.between([-1, -1, 0], [1, 1, 1])
 TOP_SPEED = 0.06  # Of a frame's side in one step.
 _CANVAS = 128  # Scenes are drawn at this size, then shrunk.
 _SHIFT = 4  # Bits of a pixel that OpenCV's coordinates keep.

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wmaudit.core.seeds import Stream, generator
 from wmaudit.data import groups, pieces
 from wmaudit.data.ledger import MIN_UNITS, Ledger
-from wmaudit.data.seeds import Stream, generator
 
 # Three strangers among twelve groups can be chosen in 220 ways, so that p can reach
 # 0.01, and they are no more than a quarter.

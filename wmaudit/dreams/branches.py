@@ -7,11 +7,11 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from wmaudit.audit import lpips
 from wmaudit.data.steps import blank, stack
 from wmaudit.dreams.imagination import Dream
 from wmaudit.dreams.play import Pause
 from wmaudit.dreams.result import Rollouts
+from wmaudit.nets import perceptual
 
 
 class Branches(NamedTuple):
@@ -24,21 +24,22 @@ def branch(
     pause: Pause, dreamt: Dream, learnt_reward: Callable[[Any], Any]
 ) -> Branches:
     """A rollout for each game that has a future. `dreamt` is on the host."""
-    count, horizon, side = dreamt.frame.shape[:3]
-    truth = stack([blank(horizon, side)] * count)
+    count, horizon = dreamt.frame.shape[:2]
+    specs = next(iter(pause.ready.values())).specs
+    truth = stack([blank(horizon, specs)] * count)
     real = np.zeros((count, horizon), bool)
     for game, player in pause.ready.items():
         for depth, row in enumerate(player.detour(dreamt.action[game].tolist())):
             real[game, depth] = True
-            for column, value in zip(truth, row, strict=True):
-                column[game, depth] = value
+            for name, column in truth.columns.items():
+                column[game, depth] = row.columns[name]
     kept = np.flatnonzero(real[:, 0])
     distance = np.zeros(real.shape, np.float32)
     for game in kept.tolist():
-        pair = lpips.embed(
+        pair = perceptual.embed(
             np.stack([truth.frame[game] / np.float32(255), dreamt.frame[game]])
         )
-        distance[game] = lpips.distance(*pair)
+        distance[game] = perceptual.distance(*pair)
     errors = {
         "lpips": distance,
         "reward": np.abs(dreamt.reward - np.asarray(learnt_reward(truth.reward))),

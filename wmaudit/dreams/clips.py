@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from wmaudit.data.seeds import Stream, generator
+from wmaudit.core.seeds import Stream, generator
 from wmaudit.dreams.branches import Branches
-from wmaudit.dreams.result import WINDOW, Clip, Clips
+from wmaudit.dreams.result import WINDOW, Excerpt, Excerpts
 
 _EXTREMES, _AT_RANDOM = 2, 6
 
@@ -14,9 +14,9 @@ class Shortlist:
 
     def __init__(self, seed: int) -> None:
         self._rng = generator(seed, Stream.DREAM_CLIPS)
-        self._highest: list[Clip] = []
-        self._lowest: list[Clip] = []
-        self._lottery: list[tuple[float, Clip]] = []
+        self._highest: list[Excerpt] = []
+        self._lowest: list[Excerpt] = []
+        self._lottery: list[tuple[float, Excerpt]] = []
 
     def add(self, branches: Branches, detector: str) -> None:
         for row, length in enumerate(branches.rollouts.real.sum(1)):
@@ -34,22 +34,24 @@ class Shortlist:
         self._lottery = sorted(self._lottery, key=lambda lot: lot[0])[:_AT_RANDOM]
 
     @property
-    def clips(self) -> Clips:
-        return Clips(self._highest, self._lowest, [clip for _, clip in self._lottery])
+    def clips(self) -> Excerpts:
+        return Excerpts(
+            self._highest, self._lowest, [clip for _, clip in self._lottery]
+        )
 
 
 # A window cut short by the episode's end comes after all whole ones.
-def _highest_first(clip: Clip) -> tuple[int, float]:
+def _highest_first(clip: Excerpt) -> tuple[int, float]:
     return -len(clip.score), -float(clip.score.mean())
 
 
-def _lowest_first(clip: Clip) -> tuple[int, float]:
+def _lowest_first(clip: Excerpt) -> tuple[int, float]:
     return -len(clip.score), float(clip.score.mean())
 
 
-def _clip(branches: Branches, detector: str, row: int, steps: np.ndarray) -> Clip:
+def _clip(branches: Branches, detector: str, row: int, steps: np.ndarray) -> Excerpt:
     rollouts = branches.rollouts
-    return Clip(
+    return Excerpt(
         game=int(rollouts.game[row]),
         start=int(rollouts.start[row]),
         depths=steps + 1,

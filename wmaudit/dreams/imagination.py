@@ -1,16 +1,17 @@
 """What an agent imagines after real frames, and how suspect each step looks to it."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from wmaudit.models.dynamics import Actions, Frames, Latent
+from wmaudit.core.errors import UserError
+from wmaudit.dreams.detectors.base import Detector, Imagination
 from wmaudit.nets.compute import Params
 from wmaudit.training.agent import Agent
-from wmaudit.training.linear_prior import LinearPrior
+from wmaudit.training.dynamics import Actions, Frames
 
 
 class Dream(NamedTuple):
@@ -23,10 +24,10 @@ class Dream(NamedTuple):
     scores: dict[str, Float[Array, "B H"]]
 
 
-@functools.partial(jax.jit, static_argnames=("agent", "prior", "horizon"))
+@functools.partial(jax.jit, static_argnames=("agent", "detectors", "horizon"))
 def dream(
     agent: Agent,
-    prior: LinearPrior | None,
+    detectors: tuple[Detector, ...],
     params: Params,
     frames: Frames,
     actions: Actions,
@@ -35,12 +36,17 @@ def dream(
 ) -> Dream:
     model, params = agent.model, agent.model.compute.cast(params)
     weights = params["world_model"]
-    # One step more, which only the later alignment of the score looks at.
+    # One step more, which only detectors look at.
     start, rollout = agent.rollout_after(params, frames, actions, horizon + 1, key)
     latents = jax.tree.map(lambda x: x[:horizon], rollout.latents)
-    scores = {"entropy": model.prior_entropy(weights, latents)}
-    if prior:
-        scores |= _linear_scores(prior, params["linear_prior"], start, rollout.latents)
+    seen = Imagination(agent, params, start, latents, rollout.latents)
+    scores = {each.name: each.score(seen) for each in detectors}
+    for name, score in scores.items():
+        if jnp.shape(score) != (wanted := (horizon, len(frames))):
+            raise UserError(
+                f"The detector {name} returned shape {jnp.shape(score)}. "
+                f"Return [H, B], here {wanted}."
+            )
     dreamt = Dream(
         rollout.actions[:horizon],
         model.decode(weights, latents).astype(jnp.float32).clip(0, 1),
@@ -48,11 +54,3 @@ def dream(
         scores,
     )
     return jax.tree.map(lambda x: x.swapaxes(0, 1), dreamt)
-
-
-def _linear_scores(
-    prior: LinearPrior, params: Params, start: Latent, latents: Latent
-) -> dict[str, Any]:
-    """h_t is fixed before z_t is drawn, so a bad draw first moves h_{t+1}."""
-    score = prior.score(params, jnp.concatenate([start.h[None], latents.h]))
-    return {"linear": score[:-1], "linear_next": score[1:]}

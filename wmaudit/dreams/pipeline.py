@@ -1,40 +1,45 @@
 """From a run to its dreams, measured."""
 
+from collections.abc import Sequence
+
 import jax
 import numpy as np
 
-from wmaudit.audit.progress import Progress, silent
-from wmaudit.audit.stored_runs import describe
-from wmaudit.data.player import GameFactory, open_game
+from wmaudit.core.errors import UserError
+from wmaudit.core.progress import Reporter, silent
 from wmaudit.dreams.branches import branch
 from wmaudit.dreams.clips import Shortlist
+from wmaudit.dreams.detectors.base import Detector
+from wmaudit.dreams.detectors.builtin import detectors_for
 from wmaudit.dreams.imagination import dream
 from wmaudit.dreams.play import pauses
 from wmaudit.dreams.result import CONTEXT, ERRORS, DreamOptions, DreamResult
 from wmaudit.dreams.statistics import measure
-from wmaudit.errors import UserError
+from wmaudit.envs.player import GameFactory, open_game
 from wmaudit.nets.compute import Params
 from wmaudit.runs.checkpoints import load_part
 from wmaudit.runs.folder import Run, from_newest
 from wmaudit.training.agent import Agent
-from wmaudit.training.evaluate import load_agent
 from wmaudit.training.linear_prior import LinearPrior, Moments
+from wmaudit.training.stored import load_agent
 
 
-def dream_run(
+def measure_dreams(
     run: Run,
     options: DreamOptions,
-    progress: Progress = silent,
+    progress: Reporter = silent,
     games: GameFactory = open_game,
+    own: Sequence[Detector] = (),
 ) -> DreamResult:
-    """Of the run's last checkpoint."""
+    """Of the run's last checkpoint, by the built-in detectors and the caller's `own`."""
+    detectors = detectors_for(run.config.lp, own)
     prior = LinearPrior(run.config.linear_prior) if run.config.lp else None
 
     def load(run: Run) -> tuple[Agent, Params, float | None, str, int]:
         return (
             *load_agent(run),
             _threshold(run, prior) if prior else None,
-            describe(run),
+            run.describe(),
             run.step,
         )
 
@@ -47,10 +52,16 @@ def dream_run(
         ):
             key = jax.random.fold_in(dream_key, pause.number)
             dreamt = dream(
-                agent, prior, params, pause.frames, pause.actions, options.horizon, key
+                agent,
+                detectors,
+                params,
+                pause.frames,
+                pause.actions,
+                options.horizon,
+                key,
             )
             branches = branch(pause, jax.device_get(dreamt), agent.learnt_reward)
-            shortlist.add(branches, "linear" if prior else "entropy")
+            shortlist.add(branches, detectors[0].name)
             batches.append(branches.rollouts)
     if not any(len(batch.game) for batch in batches):
         raise UserError(
@@ -62,8 +73,9 @@ def dream_run(
         subject=subject,
         options=options,
         threshold=threshold,
+        detectors=detectors,
         rollouts=rollouts,
-        truths={name: measure(rollouts, name, threshold) for name in ERRORS},
+        truths={name: measure(rollouts, name, detectors, threshold) for name in ERRORS},
         clips=shortlist.clips,
         step=step,
     )

@@ -10,13 +10,15 @@ import numpy as np
 from jaxtyping import PRNGKeyArray
 from numpy.typing import NDArray
 
-from wmaudit.config.run import RunConfig
-from wmaudit.data.player import GameFactory, Player
-from wmaudit.data.seeds import Stream, generator
+from wmaudit.core.seeds import Stream, generator
+from wmaudit.data.steps import stack_observations
 from wmaudit.dreams.result import CONTEXT, DreamOptions
+from wmaudit.envs.player import GameFactory, Player
 from wmaudit.nets.compute import Params
-from wmaudit.training.agent import Agent, Seen
+from wmaudit.runs.config import RunConfig
+from wmaudit.training.agent import Agent
 from wmaudit.training.evaluate import act
+from wmaudit.training.state import Seen
 
 
 class Pause(NamedTuple):
@@ -45,7 +47,13 @@ def pauses(
     """
     protocol, count = config.protocol, options.games
     players = [
-        Player(games(config, protocol), protocol, options.seed, Stream.DREAM_GAME, game)
+        Player(
+            games(config.source, protocol),
+            protocol,
+            options.seed,
+            Stream.DREAM_GAME,
+            game,
+        )
         for game in range(count)
     ]
     running, spacing = dict(enumerate(players)), min(options.spacing, options.steps)
@@ -54,11 +62,11 @@ def pauses(
     memory, action = agent.init_memory(count), np.zeros(count, np.int32)
     for tick in itertools.count():
         seen: Any = Seen(
-            np.stack([player.frame for player in players]),  # type: ignore[arg-type]
+            stack_observations([player.observation for player in players]),
             np.array([player.first for player in players]),  # type: ignore[arg-type]
             action,  # type: ignore[arg-type]
         )
-        recent.append(seen)
+        recent.append((seen.frame, seen.first, seen.previous_action))
         played = tick - waits
         if tick % spacing == 0 and len(recent) == CONTEXT:
             frames, first, before = (np.stack(x, 1) for x in zip(*recent, strict=True))

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from wmaudit import files
+from wmaudit.core import files
+from wmaudit.core.results import Extent
 from wmaudit.dreams.result import DreamOptions, DreamResult
 from wmaudit.dreams.statistics import anomalies, flags
-from wmaudit.results import Extent
 from wmaudit.runs.folder import Run, refuse_if_overtaken
 
 FORMAT_VERSION = 1
@@ -70,7 +70,7 @@ def _as_csv(result: DreamResult) -> str:
     for name, error in rollouts.errors.items():
         columns[f"error/{name}"] = error[row, step]
         columns[f"anomaly/{name}"] = 1 * anomalies(error, rollouts.real)[row, step]
-    for name, flagged in flags(rollouts, result.threshold).items():
+    for name, flagged in flags(rollouts, result.detectors, result.threshold).items():
         columns[f"score/{name}"] = rollouts.scores[name][row, step]
         columns[f"flagged/{name}"] = 1 * flagged[row, step]
     text = io.StringIO()

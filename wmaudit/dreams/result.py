@@ -5,12 +5,15 @@ Axes: `R` rollouts, `H` imagined steps, whose index is their depth less one.
 """
 
 import dataclasses
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wmaudit.config.fields import Settings, setting
+from wmaudit.core.settings import Settings, setting
+from wmaudit.dreams.detectors.base import Detector
+from wmaudit.stats.estimates import Estimate
 
 CONTEXT = 16  # Real frames that a model sees before it imagines.
 WINDOW = 10  # Steps of a filmstrip, as in the paper's Figure 3.
@@ -18,11 +21,6 @@ WORST = 0.1  # The share of each depth's errors that count as anomalies.
 MIN_GAMES = 5  # For an interval.
 
 ERRORS = {"lpips": "Frame (LPIPS)", "reward": "Reward", "end": "Episode end"}
-DETECTORS = {
-    "linear": "Linear Prior",
-    "linear_next": "Linear Prior, next step",
-    "entropy": "Prior entropy",
-}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -41,10 +39,10 @@ class Rollouts(NamedTuple):
     start: NDArray[np.int64]  # [R]: steps played before the last real frame.
     real: NDArray[np.bool_]  # [R, H]: False once the real episode has ended.
     errors: dict[str, NDArray[np.float32]]  # [R, H] by name in ERRORS.
-    scores: dict[str, NDArray[np.float32]]  # [R, H] by name in DETECTORS.
+    scores: dict[str, NDArray[np.float32]]  # [R, H] by the detector's name.
 
 
-class Clip(NamedTuple):
+class Excerpt(NamedTuple):
     """Consecutive steps of one rollout."""
 
     game: int
@@ -56,17 +54,11 @@ class Clip(NamedTuple):
     lpips: NDArray[np.float32]
 
 
-class Clips(NamedTuple):
+class Excerpts(NamedTuple):
     # Windows by their mean score: with the prior, the least linear.
-    highest: list[Clip]
-    lowest: list[Clip]
-    random: list[Clip]  # Whole rollouts.
-
-
-@dataclasses.dataclass(frozen=True)
-class Estimate:
-    value: float | None
-    interval: tuple[float, float] | None = None
+    highest: list[Excerpt]
+    lowest: list[Excerpt]
+    random: list[Excerpt]  # Whole rollouts.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -97,20 +89,26 @@ class DreamResult:
     subject: str
     options: DreamOptions
     threshold: float | None  # The run's own, as training left it. None without a prior.
+    detectors: tuple[Detector, ...]
     rollouts: Rollouts
     truths: dict[str, Truth]  # By name in ERRORS.
-    clips: Clips
+    clips: Excerpts
     step: int | None = None  # Of the run's checkpoint.
+    folder: Path | None = None  # Where its files were written.
 
     @property
     def detector(self) -> str:
         """The one that clips show and that the others are compared with."""
-        return next(name for name in DETECTORS if name in self.rollouts.scores)
+        return self.detectors[0].name
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return {each.name: each.label for each in self.detectors}
 
     @property
     def games(self) -> int:
         """Those that were long enough for a rollout."""
         return len(np.unique(self.rollouts.game))
 
-    def flagged(self, clip: Clip) -> NDArray[np.bool_]:
+    def flagged(self, clip: Excerpt) -> NDArray[np.bool_]:
         return clip.score > (np.inf if self.threshold is None else self.threshold)

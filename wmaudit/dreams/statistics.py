@@ -4,7 +4,7 @@ Steps of a rollout and rollouts of a game depend on each other, and games do not
 every interval is a jackknife that leaves out one whole game at a time.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax
@@ -12,17 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from wmaudit.audit.result import LEVEL
-from wmaudit.audit.statistics import auc
+from wmaudit.dreams.detectors.base import Detector
 from wmaudit.dreams.result import (
-    DETECTORS,
     MIN_GAMES,
     WORST,
-    Estimate,
     Rollouts,
     Skill,
     Truth,
 )
+from wmaudit.stats.auc import auc
+from wmaudit.stats.estimates import Estimate
+from wmaudit.stats.jackknife import jackknife
 
 Marks = NDArray[np.bool_]  # [R, H]
 
@@ -40,22 +40,30 @@ def anomalies(error: NDArray, real: Marks) -> Marks:
     return marked
 
 
-def flags(rollouts: Rollouts, threshold: float | None) -> dict[str, Marks]:
+def flags(
+    rollouts: Rollouts, detectors: Sequence[Detector], threshold: float | None
+) -> dict[str, Marks]:
     """The Linear Prior flags by its threshold. The others have none, and flag as many
     of their highest scores at each depth; without the prior, a tenth."""
     real, scores = rollouts.real, rollouts.scores
     flagged, counts = {}, np.ceil(WORST * real.sum(0))
     if threshold is not None:
-        flagged = {n: real & (scores[n] > threshold) for n in ("linear", "linear_next")}
-        counts = flagged["linear"].sum(0)
+        names = [each.name for each in detectors if each.of_prior]
+        flagged = {name: real & (scores[name] > threshold) for name in names}
+        counts = flagged[names[0]].sum(0)
     for name in scores.keys() - flagged.keys():
         order = np.where(real, -scores[name], np.inf)
         flagged[name] = stats.rankdata(order, "ordinal", axis=0) <= counts
-    return {name: flagged[name] for name in DETECTORS if name in flagged}
+    return {each.name: flagged[each.name] for each in detectors}
 
 
-def measure(rollouts: Rollouts, error: str, threshold: float | None) -> Truth:
-    flagged, game = flags(rollouts, threshold), rollouts.game
+def measure(
+    rollouts: Rollouts,
+    error: str,
+    detectors: Sequence[Detector],
+    threshold: float | None,
+) -> Truth:
+    flagged, game = flags(rollouts, detectors, threshold), rollouts.game
     errors, real = rollouts.errors[error], rollouts.real
 
     def figures(kept: NDArray[np.bool_]) -> dict[str, Any]:
@@ -64,7 +72,7 @@ def measure(rollouts: Rollouts, error: str, threshold: float | None) -> Truth:
     worst = anomalies(errors, real)
     enough = len(np.unique(game[worst.any(1)])) >= MIN_GAMES
     left_out = [figures(game != g) for g in np.unique(game)] if enough else []
-    found = jax.tree.map(_jackknife, figures(game >= 0), *left_out)
+    found = jax.tree.map(jackknife, figures(game >= 0), *left_out)
     return Truth(
         anomalies=int(worst.sum()),
         least_anomaly=float(errors[worst].min()) if worst.any() else None,
@@ -126,17 +134,3 @@ def _within(low: float, high: float, estimates: Any) -> Any:
         )
 
     return jax.tree.map(cut, estimates)
-
-
-def _jackknife(value: float, *left_out: float) -> Estimate:
-    """Student's interval. There is none for a figure that rests on a single game, or
-    that no game moves: its spread says nothing."""
-    if np.isnan(value):
-        return Estimate(None)
-    games = len(left_out)
-    if not games or not np.ptp(left_out) > 0:
-        return Estimate(float(value))
-    reach = (
-        stats.t.ppf(1 - LEVEL / 2, games - 1) * np.std(left_out) * (games - 1) ** 0.5
-    )
-    return Estimate(float(value), (float(value - reach), float(value + reach)))

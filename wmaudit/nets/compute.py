@@ -1,7 +1,9 @@
 """How the arithmetic is laid out for the machine. None of it changes a formula."""
 
+import contextlib
+import contextvars
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -14,8 +16,21 @@ Params = dict[str, Any]
 Network = Callable[[Any, Any], Any]
 
 
+_PRETENDING = contextvars.ContextVar("as_on_a_gpu", default=False)
+
+
 def on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
+    return jax.default_backend() == "cpu" and not _PRETENDING.get()
+
+
+@contextlib.contextmanager
+def as_on_a_gpu() -> Iterator[None]:
+    """What is traced within it takes a GPU's forms, to be compiled for one elsewhere."""
+    token = _PRETENDING.set(True)
+    try:
+        yield
+    finally:
+        _PRETENDING.reset(token)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,8 @@
 
 JAX's own takes five times the arithmetic, and an IRIS update draws 400 million coins.
 It is also slow to compile, and a model's initialisation holds hundreds of copies of it.
+On two cores, a `smoke` DreamerV3's first weights take 2.4 s with this and 9.6 s without,
+and IRIS's 4.8 s and 12.4 s. That is about a fifth of a cold start.
 """
 
 import math

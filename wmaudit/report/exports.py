@@ -5,10 +5,10 @@ import io
 import re
 from pathlib import Path
 
-from wmaudit.files import replacing
+from wmaudit.core.files import replacing
+from wmaudit.core.text import printable
 from wmaudit.report.latex import to_latex
 from wmaudit.report.tables import Cell, Number, Table
-from wmaudit.report.text import printable
 
 
 def write_table(table: Table, folder: Path, name: str) -> None:

@@ -2,8 +2,9 @@
 
 import contextlib
 import io
+import itertools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from wmaudit.files import replacing
+from wmaudit.core.files import replacing
 
 WIDTH = 10.0  # Inches. Every figure is as wide as the page, so type is of one size.
 INK, GREY = "#1c2430", "#7b8594"
@@ -83,3 +84,7 @@ def save(figure: Figure, folder: Path, name: str) -> bytes:
     with replacing(folder / f"{name}.png") as file:
         file.write(png.getvalue())
     return png.getvalue()
+
+
+def colours(names: Iterable[str]) -> dict[str, str]:
+    return dict(zip(names, itertools.cycle(COLOURS), strict=False))

@@ -9,8 +9,8 @@ from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 from PIL import Image
 
+from wmaudit.core.text import printable
 from wmaudit.report import figures
-from wmaudit.report.text import printable
 
 # In inches.
 _LABEL, _GAP, _TITLE, _LINE, _TALLEST = 0.85, 0.04, 0.36, 0.19, 1.3

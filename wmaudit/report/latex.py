@@ -4,8 +4,8 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from wmaudit.core.text import printable
 from wmaudit.report.tables import Cell, Number, Table
-from wmaudit.report.text import printable
 
 _WIDEST, _NARROWEST = 32, 8  # Letters to a line of a cell.
 _PAGE = 42  # Lines of one tabular, which LaTeX cannot break across pages.

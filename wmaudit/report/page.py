@@ -8,9 +8,9 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
-from wmaudit.files import replacing
+from wmaudit.core.files import replacing
+from wmaudit.core.text import counted
 from wmaudit.report import figures
-from wmaudit.report.text import counted
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("wmaudit.report"),

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 
-from wmaudit.report.text import printable
+from wmaudit.core.text import printable
 
 
 @dataclasses.dataclass(frozen=True)

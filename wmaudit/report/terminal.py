@@ -8,8 +8,8 @@ from rich.table import Column
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from wmaudit.core.text import printable
 from wmaudit.report.tables import Table
-from wmaudit.report.text import printable
 
 _NARROWEST = 7
 

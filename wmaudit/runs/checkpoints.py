@@ -15,9 +15,9 @@ import jax
 import numpy as np
 from orbax.checkpoint import v1 as ocp
 
-from wmaudit import files
-from wmaudit.devices import is_writer, on_writer
-from wmaudit.errors import UserError
+from wmaudit.core import files
+from wmaudit.core.devices import is_writer, on_writer
+from wmaudit.core.errors import UserError
 from wmaudit.runs.progress import (
     Progress,
     checkpoints,

@@ -5,19 +5,21 @@ import dataclasses
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from wmaudit import files, locks
-from wmaudit.config.fields import Value
-from wmaudit.config.presets import defaults_of, differences, spell
-from wmaudit.config.run import RunConfig
-from wmaudit.errors import UserError
+from wmaudit.core import files, locks
+from wmaudit.core.errors import UserError
+from wmaudit.core.settings import Value
+from wmaudit.core.sources import Converted
+from wmaudit.core.specs import Specs
 from wmaudit.runs import migrations
+from wmaudit.runs.config import RunConfig
 from wmaudit.runs.folder import Run, inside, open_run
 from wmaudit.runs.metrics import metrics_path
+from wmaudit.runs.presets import defaults_of, differences, spell
 from wmaudit.runs.progress import checkpoints
 from wmaudit.runs.provenance import provenance
 
 # These say which run is meant, so a command must always give them as they are stored.
-_IDENTITY = ("agent", "preset", "game", "env", "data", "converted", "seed")
+_IDENTITY = ("agent", "preset", "size", "game", "env", "data", "converted", "seed")
 _FOLDERS = ("checkpoints", "replay", "tensorboard")
 # What training writes before its first step. A ledger goes before what it lists.
 _BEFORE_A_STEP = (
@@ -62,7 +64,7 @@ def check_trainable(path: Path) -> None:
 
 
 @contextlib.contextmanager
-def claim_run(path: Path, config: RunConfig, num_actions: int) -> Iterator[Run]:
+def claim_run(path: Path, config: RunConfig, specs: Specs) -> Iterator[Run]:
     """Creates or reopens a run for training, and keeps other trainers out of it."""
     check_trainable(path)
     exists = (path / "config.json").exists
@@ -80,12 +82,12 @@ def claim_run(path: Path, config: RunConfig, num_actions: int) -> Iterator[Run]:
         if stored and has_stepped(path):
             _check_resumable(stored, config)
             if stored.checkpoint:
-                stored.check_actions(num_actions)
+                stored.check_specs(specs)
         elif stored and differences(stored.config, config):
             _remove(path, _BEFORE_A_STEP)
             stored = None
-        if not stored or (stored.config, stored.num_actions) != (config, num_actions):
-            _write_config(path, config, num_actions, _chosen(config, stored))
+        if not stored or (stored.config, stored.specs) != (config, specs):
+            _write_config(path, config, specs, _chosen(config, stored))
         try:
             yield open_run(path)
         except UserError:
@@ -94,8 +96,14 @@ def claim_run(path: Path, config: RunConfig, num_actions: int) -> Iterator[Run]:
             raise
 
 
+def store_specs(run: Run, specs: Specs) -> Run:
+    """For a claimed run, whose recordings' range of actions is known once they are read."""
+    _write_config(run.path, run.config, specs, set(run.chosen))
+    return open_run(run.path)
+
+
 def _write_config(
-    path: Path, config: RunConfig, num_actions: int, chosen: set[str]
+    path: Path, config: RunConfig, specs: Specs, chosen: set[str]
 ) -> None:
     files.write_json(
         path / "config.json",
@@ -103,7 +111,7 @@ def _write_config(
             "format_version": migrations.FORMAT_VERSION,
             **dataclasses.asdict(config),
             "chosen": sorted(chosen),
-            "num_actions": num_actions,
+            "specs": specs.to_json(),
             **provenance(),
         },
     )
@@ -131,7 +139,7 @@ def _chosen(config: RunConfig, stored: Run | None) -> set[str]:
 
 def _check_resumable(run: Run, wanted: RunConfig) -> None:
     path, stored = run.path, run.config
-    if stored.converted:
+    if isinstance(stored.source, Converted):
         raise UserError(
             f"{path} is a converted run, which cannot train on. Give another."
         )

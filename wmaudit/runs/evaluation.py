@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from wmaudit import files
-from wmaudit.config.games import GAMES, human_normalised
-from wmaudit.errors import UserError
+from wmaudit.core import files
+from wmaudit.core.errors import UserError
+from wmaudit.envs.games import GAMES, human_normalised
 from wmaudit.runs.folder import Run, is_overtaken
 
 
@@ -27,7 +27,9 @@ def save_evaluation(run: Run, returns: Sequence[float]) -> tuple[Evaluation, Pat
         step=run.step,
         returns=list(returns),
         mean=mean,
-        human_normalised=human_normalised(game, mean) if game in GAMES else None,
+        human_normalised=human_normalised(mean, *GAMES[game][1:])
+        if game in GAMES
+        else None,
     )
     path = run.path / "evaluation.json"
     # One that cannot be read is no loss.
@@ -51,5 +53,5 @@ def load_evaluation(run: Run) -> Evaluation | None:
 
 
 def _read(path: Path) -> Evaluation:
-    with files.reading(path, "Run experiments.evaluate to write it again."):
+    with files.reading(path, "Run `wmaudit evaluate` to write it again."):
         return Evaluation(**json.loads(path.read_bytes()))

@@ -6,15 +6,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from wmaudit import files
-from wmaudit.config.fields import dotted
-from wmaudit.config.presets import preset_config
-from wmaudit.config.run import RunConfig
-from wmaudit.errors import UserError
+from wmaudit.core import files
+from wmaudit.core.errors import UserError
+from wmaudit.core.settings import dotted
+from wmaudit.core.sources import Converted
+from wmaudit.core.specs import Specs
 from wmaudit.runs import migrations
-from wmaudit.runs.progress import Progress, checkpoints, read_progress
+from wmaudit.runs.config import RunConfig
+from wmaudit.runs.presets import preset_config
+from wmaudit.runs.progress import Progress, checkpoints, read_progress, spell_steps
+from wmaudit.runs.registry import recipes
 
 T = TypeVar("T")
+PathLike = str | os.PathLike[str]
 RUNS = Path("runs")
 
 
@@ -24,7 +28,7 @@ class Run:
 
     path: Path
     config: RunConfig
-    num_actions: int
+    specs: Specs
     checkpoint: Path | None  # None before the first save.
     chosen: frozenset[str] = frozenset()  # The settings that were not left to defaults.
 
@@ -41,12 +45,24 @@ class Run:
     def progress(self) -> Progress:
         return read_progress(self.checkpoint) if self.checkpoint else Progress()
 
-    def check_actions(self, found: int) -> None:
-        if found != self.num_actions:
+    def check_specs(self, found: Specs) -> None:
+        if found != self.specs:
+            ours, theirs = self.specs.action.size, found.action.size
+            what = f"{ours} actions, and {self.config.game} has {theirs}"
+            if ours == theirs:
+                what = f"other observations or actions than {self.config.game} has"
             raise UserError(
-                f"{self.path} was trained with {self.num_actions} actions, and "
-                f"{self.config.game} has {found}. Use the one that it was trained on."
+                f"{self.path} was trained with {what}. Use the one that it was trained on."
             )
+
+    def describe(self) -> str:
+        """Leaves the path out, so that a moved run gives the same results."""
+        config, progress = self.config, self.progress()
+        kind = "converted" if isinstance(config.source, Converted) else config.preset
+        return (
+            f"{config.agent} ({kind}) on {config.game}, seed {config.seed}, "
+            f"after {spell_steps(progress.played, progress.idle)}"
+        )
 
 
 def inside(run: Path, name: str) -> Path:
@@ -60,21 +76,30 @@ def inside(run: Path, name: str) -> Path:
     return path
 
 
-def open_run(path: Path) -> Run:
+def open_run(folder: Run | PathLike) -> Run:
+    """As of its newest checkpoint. A `Run` stays at its own."""
+    if isinstance(folder, Run):
+        return folder
+    path = Path(folder).expanduser()
     file = path / "config.json"
     if not file.is_file():
         raise UserError(f"{path} is not a run folder: there is no {file}.")
     with files.reading(file):
         stored = migrations.read(file, migrations.CONFIG)
+        if stored["agent"] not in recipes():
+            raise UserError(
+                f"{path} is a run of the agent {stored['agent']!r}, which is not known "
+                "here. Call wmaudit.api.register_agent first, or upgrade wmaudit."
+            )
         try:
             base = preset_config(stored["agent"], stored["preset"])
             values = dotted(stored)
             config = base.updated({name: values[name] for name in base.flat()})
         except UserError as error:
             raise UserError(f"{file} is damaged: {error}") from None
-        num_actions, chosen = int(stored["num_actions"]), frozenset(stored["chosen"])
+        specs, chosen = Specs.from_json(stored["specs"]), frozenset(stored["chosen"])
     checkpoint = max(checkpoints(path), default=None)
-    return Run(path, config, num_actions, checkpoint, chosen)
+    return Run(path, config, specs, checkpoint, chosen)
 
 
 def from_newest(run: Run, load: Callable[[Run], T]) -> T:
@@ -112,6 +137,6 @@ def newest_run(root: Path = RUNS) -> Path:
     if not saved:
         raise UserError(
             f"There is no trained run under {root}/. Give --run=DIR, or train one: "
-            "python -m experiments.train --game=krull --preset=demo"
+            "wmaudit train --game=krull --preset=demo"
         )
     return max(saved, key=lambda path: path.stat().st_mtime_ns).parent.parent

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from wmaudit import files
+from wmaudit.core import files
 from wmaudit.runs.progress import Progress
 
 Line = dict[str, float]

@@ -9,7 +9,7 @@ from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.proto.summary_pb2 import Summary
 from tensorboardX.record_writer import RecordWriter
 
-from wmaudit import files
+from wmaudit.core import files
 from wmaudit.runs.metrics import Line, metrics_path
 
 

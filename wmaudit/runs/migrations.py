@@ -9,12 +9,14 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from wmaudit.errors import UserError
+from wmaudit.core import files
+from wmaudit.core.errors import UserError
+from wmaudit.core.specs import ActionSpec, Continuous, Discrete, Specs
 
 FORMAT_VERSION = 3
 
 Stored = dict[str, Any]
-Migrations = Mapping[int, Callable[[Stored], Stored]]  # From format n to n + 1.
+Migrations = Mapping[int, Callable[[Stored, Path], Stored]]  # From format n to n + 1.
 
 
 def read(file: Path, migrations: Migrations) -> Stored:
@@ -27,11 +29,11 @@ def read(file: Path, migrations: Migrations) -> Stored:
         )
     for number, migrate in sorted(migrations.items()):
         if number >= version:
-            stored = migrate(stored)
+            stored = migrate(stored, file)
     return stored
 
 
-def _config_from_1(stored: Stored) -> Stored:
+def _config_from_1(stored: Stored, file: Path) -> Stored:
     """Format 1 knew no groups, and did not record which settings the user chose."""
     games = 20 if stored["agent"] == "storm" else 100
     defaults = {
@@ -47,7 +49,7 @@ def _config_from_1(stored: Stored) -> Stored:
     }
 
 
-def _episodes_from_1(stored: Stored) -> Stored:
+def _episodes_from_1(stored: Stored, file: Path) -> Stored:
     """Format 1 threw the coin for each file, so each is a unit, copies included."""
     members, withheld = (stored[side]["lengths"] for side in ("members", "withheld"))
     draws = {
@@ -57,13 +59,26 @@ def _episodes_from_1(stored: Stored) -> Stored:
     return stored | {"draws": draws, "groups": 0}
 
 
-def _config_from_2(stored: Stored) -> Stored:
-    return stored | {"actions": "auto", "check_actions": True}
+def _config_from_2(stored: Stored, file: Path) -> Stored:
+    """Format 2 counted the actions, and kept the range of continuous ones in the ledger."""
+    action: ActionSpec = Discrete(int(stored["num_actions"]))
+    ledger = file.parent / "replay" / "episodes.json"
+    if stored["data"] and ledger.exists():
+        with files.reading(ledger):
+            if bounds := json.loads(ledger.read_bytes()).get("action_range"):
+                action = Continuous.between(*bounds)
+    specs = Specs.of_frames(stored["protocol"]["frame_size"], action)
+    added = {"actions": "auto", "check_actions": True, "size": ""}
+    return stored | added | {"specs": specs.to_json()}
 
 
-def _episodes_from_2(stored: Stored) -> Stored:
-    """Format 2 kept only a fingerprint's first digest, and not what the files held."""
-    return stored | {"fingerprint": [stored["fingerprint"]], "contents": {}}
+def _episodes_from_2(stored: Stored, file: Path) -> Stored:
+    """Format 2 kept only a fingerprint's first digest, and not what the files held.
+
+    Where it kept an episode's last frame, it put a reward in the row that it arrived with.
+    """
+    fingerprint = [stored["fingerprint"]]
+    return stored | {"fingerprint": fingerprint, "contents": {}, "arrived": True}
 
 
 CONFIG: Migrations = {1: _config_from_1, 2: _config_from_2}

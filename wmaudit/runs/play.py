@@ -5,22 +5,26 @@ import itertools
 import json
 import math
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from wmaudit import files
+from wmaudit.core import files
+from wmaudit.core.sources import Converted
 from wmaudit.data.ledger import BLOCK_STEPS, Ledger
-from wmaudit.data.steps import Steps, blank
-from wmaudit.runs.folder import Run
+from wmaudit.data.rewards import Result, from_arrived
+from wmaudit.data.steps import Steps, layout
+from wmaudit.runs.folder import PathLike, Run, open_run
+from wmaudit.runs.migrations import FORMAT_VERSION
 
 _MOST_IN_MEMORY = 2**31  # Bytes of frames: 174,762 steps of Atari.
 
 
 def save_play(run: Path, start: int, rows: Steps) -> None:
     with files.replacing(_chunk(run, start)) as file:
-        np.savez_compressed(file, allow_pickle=False, **rows._asdict())
+        np.savez_compressed(
+            file, allow_pickle=False, format_version=FORMAT_VERSION, **rows.columns
+        )
 
 
 def save_ledger(run: Path, ledger: Ledger) -> None:
@@ -37,23 +41,59 @@ def discard_play(run: Path, start: int) -> None:
             path.unlink()
 
 
-def load_play(run: Run, in_memory: bool = False) -> tuple[Steps, Ledger]:
+def load_play(run: Run | PathLike, in_memory: bool = False) -> tuple[Steps, Ledger]:
     """What had been played at the run's checkpoint. Many frames may stay on disk."""
+    run = open_run(run)
     run.saved()
     ledger, played = load_ledger(run), run.progress().played
-    if run.config.converted:  # It keeps a sample of its play.
+    if isinstance(run.config.source, Converted):  # It keeps a sample of its play.
         played = len(ledger.withheld) * BLOCK_STEPS
-    side = run.config.protocol.frame_size
-    shape = (played, side, side, 3)
-    if in_memory or math.prod(shape) <= _MOST_IN_MEMORY:
-        steps = blank(played, side)
-    else:
-        steps = blank(played, 0)._replace(frame=_on_disk(shape))
-    for start, rows in _chunks(run.path, played):
-        with files.reading(_chunk(run.path, start)):
-            for column, part in zip(steps, rows, strict=True):
-                column[start : start + len(rows.first)] = part
+    columns = {}
+    for name, (dtype, shape) in layout(run.specs).items():
+        size = played * math.prod(shape)
+        fits = in_memory or dtype != "uint8" or size <= _MOST_IN_MEMORY
+        whole = (played, *shape)
+        columns[name] = np.zeros(whole, dtype) if fits else _on_disk(whole)
+    start = older = 0
+    while start < played:
+        path = _chunk(run.path, start)
+        with files.reading(path), np.load(path) as stored:
+            if not (count := len(stored["first"])):
+                raise ValueError("no steps")
+            for name, column in columns.items():
+                column[start : start + count] = stored[name]
+            start += count
+            older = older if "format_version" in stored else start
+    steps = Steps.from_columns(columns)
+    if older and run.config.protocol.keep_final_frame:
+        moved = from_arrived(steps.select(slice(older)), _last_result(run.path))
+        steps.reward[:older], steps.terminal[:older] = moved.reward, moved.terminal
     return steps, ledger
+
+
+def complete_older_play(run: Run, result: Result) -> None:
+    """Before a run of format 1 or 2 plays on, stores the `result` of its last action.
+
+    Where those kept an episode's last frame, they put a reward in the row that it
+    arrived with, so they have no place for that one.
+    """
+    if run.config.protocol.keep_final_frame and run.checkpoint:
+        last = max((run.path / "replay").glob("steps-*.npz"))
+        with files.reading(last), np.load(last) as stored:
+            if "format_version" in stored:
+                return
+        files.write_json(_result_file(run.path), [float(result[0]), bool(result[1])])
+
+
+def _last_result(run: Path) -> Result:
+    if not (path := _result_file(run)).exists():
+        return Result()
+    with files.reading(path):
+        return Result(*json.loads(path.read_bytes()))
+
+
+def _result_file(run: Path) -> Path:
+    return run / "replay" / "last-result.json"
 
 
 def _on_disk(shape: tuple[int, ...]) -> np.ndarray:
@@ -70,24 +110,12 @@ def _chunk(run: Path, start: int) -> Path:
     return run / "replay" / f"steps-{start:09d}.npz"
 
 
-def _chunks(run: Path, stop: int) -> Iterator[tuple[int, Steps]]:
-    start = 0
-    while start < stop:
-        path = _chunk(run, start)
-        with files.reading(path), np.load(path) as stored:
-            rows = Steps(*(stored[name] for name in Steps._fields))
-            if not len(rows.first):
-                raise ValueError("no steps")
-        yield start, rows
-        start += len(rows.first)
-
-
 def load_ledger(run: Run) -> Ledger:
     path = run.path / "replay" / "ledger.json"
     blocks = run.progress().played // BLOCK_STEPS
     with files.reading(path):
         stored = json.loads(path.read_bytes())
-        if run.config.converted:
+        if isinstance(run.config.source, Converted):
             blocks = len(stored["withheld"])
         if len(stored["withheld"]) < blocks:
             raise ValueError(f"it lists fewer than {blocks} blocks")

@@ -6,7 +6,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from wmaudit import files
+from wmaudit.core import files
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

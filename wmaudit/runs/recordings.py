@@ -3,6 +3,7 @@
 Members and withheld episodes are separate files, and training opens only the first.
 """
 
+import dataclasses
 import zlib
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -10,19 +11,22 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wmaudit import files
-from wmaudit.config.presets import differences
-from wmaudit.config.run import RunConfig
+from wmaudit.core import files
+from wmaudit.core.errors import UserError
+from wmaudit.core.specs import Continuous, Specs
 from wmaudit.data import action_order
 from wmaudit.data.contents import Contents, together
-from wmaudit.data.episode_files.folder import action_set, each_episode, fingerprint
+from wmaudit.data.formats.folder import action_spec, each_episode, fingerprint
 from wmaudit.data.pieces import outline
-from wmaudit.data.recordings import ActionRange, row_type, to_rows
+from wmaudit.data.recordings import Table, row_type, to_rows
+from wmaudit.data.rewards import Result, Timing, from_arrived
 from wmaudit.data.split import Draw, Split, draw_split
-from wmaudit.errors import UserError
+from wmaudit.data.steps import Steps, blank
 from wmaudit.runs import migrations
-from wmaudit.runs.claims import claim_run, has_stepped
+from wmaudit.runs.claims import claim_run, has_stepped, store_specs
+from wmaudit.runs.config import RunConfig
 from wmaudit.runs.folder import Run, open_run
+from wmaudit.runs.presets import differences
 
 MEMBERS, WITHHELD = "members", "withheld"
 
@@ -36,47 +40,50 @@ class Recordings(NamedTuple):
     run: Run
     fingerprint: list[str]
     contents: Contents
-    action_range: ActionRange | None  # Of the members, if actions are continuous.
     sides: dict[str, Side]
     split: Split
+    arrived: (
+        bool  # Whether the tables, of an older format, have each reward a row later.
+    )
 
     def count(self, side: str) -> int:
         return sum(self.sides[side].lengths.values())
 
-    def rows(self, side: str) -> NDArray:
+    def rows(self, side: str) -> Steps:
         """Checked, and then read from disk as they are used."""
-        shape = (self.run.num_actions,) if self.action_range else ()
-        kind = row_type(self.run.config.protocol.frame_size, shape)
-        path = _table(self.run.path, side)
         if not self.count(side):
-            return np.zeros(0, kind)
+            return blank(0, self.run.specs)
+        kind, path = row_type(self.run.specs), _table(self.run.path, side)
         with files.reading(path):
-            rows = np.memmap(path, kind, "r", shape=self.count(side))
-            if zlib.crc32(rows.data) != self.sides[side].crc32:
+            stored = np.asarray(np.memmap(path, kind, "r", shape=self.count(side)))
+            if zlib.crc32(stored.data) != self.sides[side].crc32:
                 raise ValueError("wrong checksum")
-        return rows
+        rows = Steps.from_columns({name: stored[name] for name in kind.names or ()})
+        return from_arrived(rows, Result()) if self.arrived else rows
+
+    def table(self, side: str, timing: Timing) -> Table:
+        return Table(timing(self.rows(side), Result()), self.run.specs.action)
 
 
 def load_recordings(run: Run) -> Recordings:
     with files.reading(_ledger(run.path)):
         stored = migrations.read(_ledger(run.path), migrations.EPISODES)
         draws = {name: Draw(**draw) for name, draw in stored["draws"].items()}
-        bounds = stored["action_range"]
         return Recordings(
             run,
             stored["fingerprint"],
             Contents(**stored["contents"]),
-            ActionRange(*np.array(bounds, np.float32)) if bounds else None,
             {side: Side(**stored[side]) for side in (MEMBERS, WITHHELD)},
             Split(draws, stored["groups"]),
+            stored.get("arrived", False) and run.config.protocol.keep_final_frame,
         )
 
 
-def take_in(path: Path, config: RunConfig) -> Recordings:
+def import_dataset(path: Path, config: RunConfig) -> Recordings:
     """Copies `config.data` into the run at `path`, once. The source may then be gone."""
     source = Path(config.data)
     if has_stepped(path) or _has_copy(path, config):
-        with claim_run(path, config, open_run(path).num_actions) as run:
+        with claim_run(path, config, open_run(path).specs) as run:
             stored = load_recordings(run)
         if not source.exists() or _is_copy_of(stored, source):
             return stored
@@ -85,16 +92,20 @@ def take_in(path: Path, config: RunConfig) -> Recordings:
                 f"{source} does not hold the episodes that {path} began with. "
                 "Give another --run to start anew."
             )
-    actions = action_set(source)
-    count = None if actions.continuous else actions.size
+    action = action_spec(source)
     if config.check_actions:
-        onset = action_order.onset(each_episode(source, count, config.actions))
+        onset = action_order.onset(each_episode(source, action, config.actions), action)
         action_order.check({source: onset}, config.actions)
-    with claim_run(path, config, actions.size) as run:
+    specs = Specs.of_frames(config.protocol.frame_size, action)
+    with claim_run(path, config, specs) as run:
         with files.writing(path):
             files.restrict(path, files.audience(source, path))
             _ledger(path).unlink(missing_ok=True)
-        files.write_json(_ledger(path), _copy(run, source, count))
+        ledger, bounds = _copy(run, source)
+        if isinstance(action, Continuous):
+            ranged = dataclasses.replace(specs, action=Continuous.between(*bounds))
+            run = store_specs(run, ranged)
+        files.write_json(_ledger(path), ledger)
         return load_recordings(run)
 
 
@@ -106,22 +117,23 @@ def _is_copy_of(stored: Recordings, source: Path) -> bool:
     return fingerprint(source)[: len(stored.fingerprint)] == stored.fingerprint
 
 
-def _copy(run: Run, source: Path, num_actions: int | None) -> dict[str, Any]:
+def _copy(run: Run, source: Path) -> tuple[dict[str, Any], list[NDArray]]:
     """Writes both tables, an episode at a time, and returns their ledger.
 
+    It also returns the members' least and greatest actions.
     An episode's side depends on all the others. So all go to the members' table first,
     and the withheld ones are then moved out of it.
     """
     config, copied = run.config, fingerprint(source)
     outlines, extents, extremes, contents = {}, {}, {}, set()
-    found = each_episode(source, num_actions, config.actions)
+    found = each_episode(source, run.specs.action, config.actions)
     with (
         files.replacing(_table(run.path, MEMBERS)) as members,
         files.replacing(_table(run.path, WITHHELD)) as withheld,
     ):
         for episode in found:
             name = episode.path.relative_to(source).as_posix()
-            rows = to_rows(episode, config.protocol)
+            rows = to_rows(episode, run.specs, config.protocol.keep_final_frame)
             members.write(rows.data)
             extents[name] = len(rows), rows.nbytes
             outlines[name] = outline(episode)
@@ -141,16 +153,15 @@ def _copy(run: Run, source: Path, num_actions: int | None) -> dict[str, Any]:
                 "Add episodes, or lower --holdout and give another --run."
             )
         sides = _part(members, withheld, extents, split)
-    bounds = [np.min(learnt, 0).tolist(), np.max(learnt, 0).tolist()]
-    return {
+    ledger = {
         "format_version": migrations.FORMAT_VERSION,
         "fingerprint": copied,
         "contents": together(sorted(contents))._asdict(),
-        "action_range": None if num_actions else bounds,
         **sides,
         "groups": split.groups,
         "draws": {name: draw._asdict() for name, draw in split.draws.items()},
     }
+    return ledger, [np.min(learnt, 0), np.max(learnt, 0)]
 
 
 def _part(

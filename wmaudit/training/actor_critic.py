@@ -8,13 +8,14 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from wmaudit.config.actor_critic import ActorCriticConfig
 from wmaudit.nets import categorical, two_hot
-from wmaudit.nets.compute import Compute, Params
+from wmaudit.nets.compute import Params
 from wmaudit.nets.layers import Head
-from wmaudit.training.agent import Learner, Metrics
-from wmaudit.training.optimiser import adam, descend
+from wmaudit.training.actor_critic_config import ActorCriticConfig
+from wmaudit.training.optimiser import descend
 from wmaudit.training.returns import lambda_returns
+from wmaudit.training.state import Learner, Metrics, swap_time_and_batch
+from wmaudit.training.toolkit import Toolkit
 
 _NETWORKS = ("actor", "critic")
 _PERCENTILES = (5, 95)
@@ -42,7 +43,7 @@ class ActorCritic:
     config: ActorCriticConfig
     actor: Head
     critic: Head
-    compute: Compute
+    toolkit: Toolkit
 
     def init(self, learner: Learner, key: PRNGKeyArray, features: int) -> Learner:
         """Adds its networks to `learner`."""
@@ -68,8 +69,14 @@ class ActorCritic:
     def update(self, learner: Learner, imagined: Imagined) -> tuple[Learner, Metrics]:
         params = {name: learner.params[name] for name in _NETWORKS}
         old: Statistics = learner.statistics["actor_critic"]
-        grads, (return_range, metrics) = jax.grad(self.loss, has_aux=True)(
-            params, old, imagined
+
+        def loss(
+            params: Params, batch: Imagined, key: PRNGKeyArray
+        ) -> tuple[Array, Any]:
+            return self.loss(params, old, swap_time_and_batch(batch))
+
+        grads, (return_range, metrics) = self.toolkit.gradient(
+            loss, params, swap_time_and_batch(imagined), learner.key
         )
         params, optimiser = descend(
             self._optimiser, params, learner.optimisers["actor_critic"], grads
@@ -83,8 +90,8 @@ class ActorCritic:
     def loss(
         self, params: Params, statistics: Statistics, imagined: Imagined
     ) -> tuple[Array, tuple[Array, Metrics]]:
-        """The sum of both networks' losses, which share no gradient."""
-        c, params = self.config, self.compute.cast(params)
+        """For each rollout, the sum of both networks' losses, which share no gradient."""
+        c, params = self.config, self.toolkit.compute.cast(params)
         features = imagined.features
         value_logits = _apply(self.critic, params["critic"], features)
         value = jax.lax.stop_gradient(two_hot.mean(value_logits))
@@ -111,7 +118,7 @@ class ActorCritic:
             "policy/imagined_return": returns.mean(),
             "policy/return_scale": high - low,
         }
-        return actor.mean() + critic.mean(), (jnp.asarray(return_range), metrics)
+        return (actor + critic).mean(0), (jnp.asarray(return_range), metrics)
 
     def _returns(self, imagined: Imagined, value: Float[Array, "H+1 B"]) -> Array:
         c = self.config
@@ -121,7 +128,7 @@ class ActorCritic:
 
     def _slow_target(self, slow_critic: Params, imagined: Imagined) -> Array:
         def value(features: Array) -> Array:
-            params = self.compute.cast(slow_critic)
+            params = self.toolkit.compute.cast(slow_critic)
             return two_hot.mean(_apply(self.critic, params, features))
 
         if self.config.slow_target == "value":
@@ -137,8 +144,8 @@ class ActorCritic:
     @property
     def _optimiser(self) -> optax.GradientTransformation:
         if self.config.joint_clip:
-            return adam(self.config)
-        each = {name: adam(self.config) for name in _NETWORKS}
+            return self.toolkit.optimiser(self.config)
+        each = {name: self.toolkit.optimiser(self.config) for name in _NETWORKS}
         return optax.partition(each, {name: name for name in _NETWORKS})  # type: ignore[arg-type]
 
     @staticmethod

@@ -8,23 +8,18 @@ import jax
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
-from wmaudit.data.arena import open_arena
-from wmaudit.data.player import GameFactory, open_game
+from wmaudit.data.steps import stack_observations
+from wmaudit.envs.player import GameFactory, open_game
+from wmaudit.envs.vector import open_vector_env
 from wmaudit.nets.compute import Params
-from wmaudit.runs.checkpoints import load_part
 from wmaudit.runs.folder import Run
-from wmaudit.training.agent import Agent, Seen
-from wmaudit.training.agents.registry import build_agent
-from wmaudit.training.programs import state_shapes
+from wmaudit.training.agent import Agent
+from wmaudit.training.state import Seen
+from wmaudit.training.stored import load_agent
 
+MOST_GAMES = 1000
 # The batch drops its finished games when so few are left: one in this many.
 _SHRINK = 5
-
-
-def load_agent(run: Run) -> tuple[Agent, Params]:
-    agent = build_agent(run.config, run.num_actions)
-    like = state_shapes(agent).learner.params
-    return agent, jax.device_put(load_part(run.saved(), "params", like))
 
 
 def evaluate(
@@ -35,14 +30,15 @@ def evaluate(
 ) -> list[float]:
     """Each game's return. All are played to their end, so short ones are not favoured."""
     # Here, so that a game that cannot be opened does not fail in every process.
-    run.check_actions(games(run.config, run.config.protocol).num_actions)
+    c = run.config
+    run.check_specs(games(c.source, c.protocol).specs)
     returns: dict[int, float] = {}
-    with open_arena(run.config, episodes, games) as arena:
+    with open_vector_env(c.source, c.protocol, c.seed, episodes, games) as envs:
         agent, params = load_agent(run)
         key = jax.random.fold_in(jax.random.PRNGKey(run.config.seed), 1)
         memory, action = agent.init_memory(episodes), np.zeros(episodes, np.int32)
         batch = list(range(episodes))
-        views = arena.step(dict.fromkeys(batch, 0))
+        views = envs.step(dict.fromkeys(batch, 0))
         while len(returns) < episodes:
             over = [game in returns for game in batch]
             if over.count(False) * _SHRINK <= len(batch) and len(batch) >= 2 * _SHRINK:
@@ -51,13 +47,13 @@ def evaluate(
                 batch = [batch[row] for row in kept]
                 memory, action = _rows((memory, action), kept)
             seen = Seen(
-                np.stack([views[game].frame for game in batch]),  # type: ignore[arg-type]
+                stack_observations([views[game].observation for game in batch]),
                 np.array([views[game].first for game in batch]),  # type: ignore[arg-type]
                 action,  # type: ignore[arg-type]
             )
             memory, action, key = act(agent, params, memory, seen, key)
             chosen = dict(zip(batch, action.tolist(), strict=True))
-            played = arena.step({g: a for g, a in chosen.items() if g not in returns})
+            played = envs.step({g: a for g, a in chosen.items() if g not in returns})
             views |= played
             for game, view in played.items():
                 if view.score is not None:

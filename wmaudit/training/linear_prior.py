@@ -13,10 +13,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from wmaudit.config.linear_prior import LinearPriorConfig
 from wmaudit.nets.compute import Params
 from wmaudit.nets.layers import Linear
-from wmaudit.training.agent import Metrics
+from wmaudit.runs.prior_config import LinearPriorConfig
+from wmaudit.training.state import Metrics
 
 _INIT = nn.initializers.variance_scaling(1.0, "fan_avg", "uniform")
 
@@ -78,21 +78,22 @@ class LinearPrior:
         states: Float[Array, "T B D"],
         first: Bool[Array, "T B"],
         key: PRNGKeyArray,
-    ) -> Array:
+    ) -> Float[Array, "B T T"]:
         """Eq. 2: the distance from a sample of N(μ_t, σ_t) to s_{t+1+i}, for i < K.
 
         Pairs that cross a reset or the window's end get no weight, and the rest are
-        renormalised. All offsets come from one Gram matrix for each window.
+        renormalised. All offsets come from one Gram matrix for each window. The loss is
+        the mean of the terms that this returns, one for each pair.
         """
         mean, std = self.project(params, states)
-        guess = mean + std * jax.random.normal(key, mean.shape)
+        sample = mean + std * jax.random.normal(key, mean.shape)
         # Distances are the same from any origin, and cancel less from a near one.
         origin = jax.lax.stop_gradient(states.mean(0))
-        guess, states = guess - origin, states - origin
+        sample, states = sample - origin, states - origin
         squared = (
-            jnp.square(guess).sum(-1).T[:, :, None]
+            jnp.square(sample).sum(-1).T[:, :, None]
             + jnp.square(states).sum(-1).T[:, None, :]
-            - 2 * jnp.einsum("tbd,ubd->btu", guess, states, precision="highest")
+            - 2 * jnp.einsum("tbd,ubd->btu", sample, states, precision="highest")
         )
         time = jnp.arange(len(states))
         offset = time[None, :] - time[:, None] - 1
@@ -102,7 +103,7 @@ class LinearPrior:
         weights = jnp.where(paired, jnp.exp(-self.config.decay * offset), 0)
         weights /= jnp.maximum(weights.sum(-1, keepdims=True), 1)  # Offset 0 weighs 1.
         distance = jnp.sqrt(jnp.maximum(squared, 1e-8))
-        return (weights * distance).sum() / jnp.maximum(paired.any(-1).sum(), 1)
+        return weights * distance * (paired.size / jnp.maximum(paired.any(-1).sum(), 1))
 
     def score(self, params: Params, states: Float[Array, "T B D"]) -> Array:
         """Eq. 3 for each s_t -> s_{t+1}: the exact mean of the sampled squared distance."""

@@ -10,18 +10,19 @@ import jax
 import numpy as np
 from jax.sharding import Mesh
 
-from wmaudit import devices
-from wmaudit.data.player import GameFactory
+from wmaudit.core import devices
+from wmaudit.envs.player import GameFactory
 from wmaudit.runs.folder import Run
 from wmaudit.runs.metrics import Line
 from wmaudit.runs.progress import Progress
-from wmaudit.training.agent import Agent, Lesson, Metrics, Phase
+from wmaudit.training.agent import Agent, Phase
 from wmaudit.training.playing import Playing
 from wmaudit.training.programs import TrainState, state_shapes
 from wmaudit.training.schedule import last_step, scheduled_phases
-from wmaudit.training.source import Source
+from wmaudit.training.source import BatchSource
+from wmaudit.training.state import Metrics
 from wmaudit.training.streaming import Streaming
-from wmaudit.training.trainee import stored_state
+from wmaudit.training.writer import stored_state
 
 
 class Status(NamedTuple):
@@ -29,6 +30,7 @@ class Status(NamedTuple):
     last_step: int
     updates: int  # Since this loop began.
     latest: list[Line]  # Each run's most recent value of every metric.
+    logged: list[list[Line]]  # Each run's lines of this step.
 
 
 # Called after every step. True stops the loop, which saves first.
@@ -44,19 +46,19 @@ class Loop(contextlib.AbstractContextManager):
         self._config, progress = runs[0].config, runs[0].progress()
         self.step, self._last_step = progress.step, last_step(runs[0])
         self._played, self._idle, self._updates = progress.played, progress.idle, 0
-        self._phases: list[Any] = [
+        self._phases = [
             phase
             for phase in scheduled_phases(agent, runs[0])
             if phase.start < self._last_step
         ]
         state_shapes(agent)  # Traced once, before two threads both need it.
         self._compiler = ThreadPoolExecutor(1)
-        self._source: Source = (
-            Streaming(agent, runs, self._phases, mesh, self._compiler)
-            if self._config.data
-            else Playing(agent, runs, self._phases, mesh, self._compiler, games)
+        self._source: BatchSource = (
+            Playing(agent, runs, self._phases, mesh, self._compiler, games)
+            if self._config.plays
+            else Streaming(agent, runs, self._phases, mesh, self._compiler)
         )
-        self.trainees = self._source.trainees
+        self.writers = self._source.writers
         states = [stored_state(run, agent) for run in runs]
         self.state: TrainState = devices.replicate(
             jax.tree.map(lambda *of_each_run: np.stack(of_each_run), *states), mesh
@@ -65,8 +67,8 @@ class Loop(contextlib.AbstractContextManager):
     def __exit__(self, *exception: object) -> None:
         self._compiler.shutdown(wait=False, cancel_futures=True)
         self._source.close()
-        for trainee in self.trainees:
-            trainee.close()
+        for writer in self.writers:
+            writer.close()
 
     def run(self, until: int, watch: Watcher) -> bool:
         """Trains and saves. False if `watch` stopped it."""
@@ -75,8 +77,11 @@ class Loop(contextlib.AbstractContextManager):
         stride = 1 if jax.process_count() == 1 else 32
         while self.step < until and not stopped:
             self.advance()
-            latest = [trainee.latest for trainee in self.trainees]
-            asked |= watch(Status(self.step, self._last_step, self._updates, latest))
+            latest = [writer.latest for writer in self.writers]
+            logged = [writer.logged for writer in self.writers]
+            asked |= watch(
+                Status(self.step, self._last_step, self._updates, latest, logged)
+            )
             if self.step % stride and self.step < until:
                 continue
             overdue = time.monotonic() - saved_at >= self._config.save_every_seconds
@@ -93,6 +98,8 @@ class Loop(contextlib.AbstractContextManager):
         So the emulator steps while the device updates, on the rows before this one.
         """
         self.step += 1
+        for writer in self.writers:
+            writer.logged = []
         playing = self._played < self._config.steps
         if playing:
             self.state = self._source.act(self.state)
@@ -111,7 +118,7 @@ class Loop(contextlib.AbstractContextManager):
         if logged:
             self._log(jax.device_get(logged))
 
-    def update(self, phase: Phase | Lesson) -> Metrics:
+    def update(self, phase: Phase) -> Metrics:
         """Queues a phase's updates. The metrics are the last one's."""
         self.state, metrics = self._source.update(self.state, phase)
         self._updates += phase.repeats
@@ -120,12 +127,12 @@ class Loop(contextlib.AbstractContextManager):
     def save(self) -> None:
         progress = Progress(step=self.step, played=self._played, idle=self._idle)
         state = jax.device_get(self.state)
-        for index, trainee in enumerate(self.trainees):
-            trainee.save(_row(state, index), progress)
+        for index, writer in enumerate(self.writers):
+            writer.save(_row(state, index), progress)
 
     def _log(self, metrics: dict[str, np.ndarray]) -> None:
-        for index, trainee in enumerate(self.trainees):
-            trainee.log(self.step, {k: float(v[index]) for k, v in metrics.items()})
+        for index, writer in enumerate(self.writers):
+            writer.log(self.step, {k: float(v[index]) for k, v in metrics.items()})
 
 
 def _row(tree: Any, index: int) -> Any:

@@ -8,20 +8,21 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh
 
-from wmaudit import devices
-from wmaudit.config.run import RunConfig
+from wmaudit.core import devices
 from wmaudit.data import replay as replays
-from wmaudit.data.player import GameFactory
 from wmaudit.data.recorder import Admitted
+from wmaudit.data.steps import stack_observations
+from wmaudit.envs.player import GameFactory
 from wmaudit.runs.folder import Run
-from wmaudit.training.agent import Agent, Metrics, Phase
+from wmaudit.training.agent import Agent, Phase
 from wmaudit.training.programs import (
     TrainState,
     compile_act,
     compile_add,
     compile_update,
 )
-from wmaudit.training.trainee import PlayingTrainee
+from wmaudit.training.state import Metrics
+from wmaudit.training.writer import PlayingWriter
 
 
 class Playing:
@@ -35,25 +36,25 @@ class Playing:
         games: GameFactory,
     ) -> None:
         self._agent, self._mesh = agent, mesh
-        self.trainees = [PlayingTrainee(run, games) for run in runs]
-        self._replay = _empty_replay(runs[0].config, len(runs), mesh)
+        self.writers = [PlayingWriter(run, games, agent.timing) for run in runs]
+        self._replay = _empty_replay(runs[0], len(runs), mesh)
         self._rows = 0
         shapes = jax.eval_shape(lambda: self._replay)
         self._compiled = {
             phase.name: compiler.submit(compile_update, agent, phase, shapes, mesh)
             for phase in phases
         }
-        stored = [trainee.stored_rows() for trainee in self.trainees]
+        stored = [writer.stored_rows() for writer in self.writers]
         for admitted in zip(*stored, strict=True):
             self._add(admitted)
 
     def act(self, state: TrainState) -> TrainState:
-        players = [trainee.player for trainee in self.trainees]
-        at_random = self.trainees[0].recorder.steps < self._agent.random_steps
+        players = [writer.player for writer in self.writers]
+        at_random = self.writers[0].recorder.steps < self._agent.random_steps
         acting = compile_act(self._agent, len(players), self._mesh)(
             state.learner.params,
             state.acting,
-            np.stack([player.frame for player in players]),
+            stack_observations([player.observation for player in players]),
             np.array([player.first for player in players]),
             np.full(len(players), at_random),
         )
@@ -63,8 +64,8 @@ class Playing:
     def play(self, state: TrainState, step: int) -> None:
         actions = np.asarray(state.acting.action)[:, 0].tolist()
         results = [
-            trainee.play(action, step)
-            for trainee, action in zip(self.trainees, actions, strict=True)
+            writer.play(action, step)
+            for writer, action in zip(self.writers, actions, strict=True)
         ]
         if admitted := [rows for rows in results if rows]:
             self._add(admitted)
@@ -89,9 +90,9 @@ class Playing:
         self._rows += len(admitted[0].streak)
 
 
-def _empty_replay(config: RunConfig, runs: int, mesh: Mesh) -> replays.Replay:
+def _empty_replay(run: Run, runs: int, mesh: Mesh) -> replays.Replay:
     def empty() -> replays.Replay:
-        rows = replays.empty(config.steps, config.protocol.frame_size)
+        rows = replays.empty(run.config.steps, run.specs)
         return jax.tree.map(lambda x: jnp.stack([x] * runs), rows)
 
     return jax.jit(empty, out_shardings=devices.everywhere(mesh))()

@@ -8,17 +8,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
-from jaxtyping import Array, Bool, Int, PRNGKeyArray, UInt8
+from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
-from wmaudit.config.run import RunConfig
+from wmaudit.core.devices import BATCH, everywhere, replicate
+from wmaudit.core.errors import UserError
+from wmaudit.core.specs import Observation
 from wmaudit.data import replay as replays
-from wmaudit.data.ledger import BLOCK_STEPS
 from wmaudit.data.recorder import Admitted
 from wmaudit.data.replay import Replay
-from wmaudit.devices import BATCH, everywhere, replicate
-from wmaudit.errors import UserError
 from wmaudit.nets.compute import Params
-from wmaudit.training.agent import Agent, Learner, Lesson, Metrics, Phase, Seen
+from wmaudit.training.agent import Agent, Phase
+from wmaudit.training.state import Learner, Metrics, Seen
 
 
 class Acting(NamedTuple):
@@ -47,7 +47,8 @@ class Update(NamedTuple):
 def initial_state(agent: Agent, seed: Int[Array, ""]) -> TrainState:
     """Of one run, without the leading axis."""
     keys = jax.random.split(jax.random.PRNGKey(seed), 3)
-    acting = Acting(agent.init_memory(1), jnp.zeros(1, jnp.int32), keys[1])
+    action = jnp.zeros(1, jnp.int32)  # Only discrete actions are played.
+    acting = Acting(agent.init_memory(1), action, keys[1])
     return TrainState(agent.init(keys[0]), acting, keys[2])
 
 
@@ -61,14 +62,8 @@ def stacked_shapes(agent: Agent, runs: int) -> TrainState:
     )
 
 
-def check_batches(agent: Agent, config: RunConfig, mesh: Mesh) -> None:
-    sizes = [lesson.batch_size for lesson in agent.lessons]
-    if not config.data:
-        side, key = config.protocol.frame_size, state_shapes(agent).replay_key
-        replay = jax.eval_shape(lambda: replays.empty(BLOCK_STEPS, side))
-        batches = [jax.eval_shape(p.sample, replay, key) for p in agent.phases]
-        sizes = [len(leaf) for leaf in jax.tree.leaves(batches)]
-    for size in sizes:
+def check_batches(agent: Agent, mesh: Mesh) -> None:
+    for size in (phase.sample.size for phase in agent.phases):
         if size % mesh.size:
             raise UserError(
                 f"A batch of {size} does not divide among {mesh.size} devices. "
@@ -119,18 +114,25 @@ def compile_update(agent: Agent, phase: Phase, replay: Replay, mesh: Mesh) -> Up
 
 
 def compile_learning(
-    phase: Phase | Lesson, learner: Learner, batch: Any, mesh: Mesh
+    phase: Phase, learner: Learner, batch: Any, mesh: Mesh
 ) -> Callable[[Learner, Any], tuple[Learner, Metrics]]:
     """Needs only the shapes of `learner` and `batch`."""
-    constants, whole = replicate(phase.constants(), mesh), everywhere(mesh)
+    constants = replicate(phase.constants(), mesh)
+    update = lower_update(phase, learner, batch, constants, mesh).compile()
+    return lambda learner, batch: update(learner, batch, *constants)
+
+
+def lower_update(
+    phase: Phase, learner: Learner, batch: Any, constants: tuple[Any, ...], mesh: Mesh
+) -> jax.stages.Lowered:
+    whole = everywhere(mesh)
     updating = jax.jit(
         _sharing_the_rest(phase.update, len(learner.key)),
         in_shardings=(whole, by_batch(mesh), *[whole] * len(constants)),
         out_shardings=whole,
         donate_argnums=0,
     )
-    update = updating.lower(learner, batch, *constants).compile()
-    return lambda learner, batch: update(learner, batch, *constants)
+    return updating.lower(learner, batch, *constants)
 
 
 def by_batch(mesh: Mesh) -> NamedSharding:
@@ -171,14 +173,16 @@ def _act(
     agent: Agent,
     params: Params,
     acting: Acting,
-    frame: UInt8[Array, "height width 3"],
+    observation: Observation,
     first: Bool[Array, ""],
     at_random: Bool[Array, ""],
 ) -> Acting:
     key, policy_key, random_key = jax.random.split(acting.key, 3)
-    seen = Seen(frame[None], first[None], acting.action)
+    seen = Seen(
+        jax.tree.map(lambda x: x[None], observation), first[None], acting.action
+    )
     memory, action = agent.act(params, acting.memory, seen, policy_key, False)
-    random = jax.random.randint(random_key, (1,), 0, agent.model.num_actions)
+    random = jax.random.randint(random_key, (1,), 0, agent.specs.action.size)
     return Acting(memory, jnp.where(at_random, random, action), key)
 
 

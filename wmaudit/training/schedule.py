@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from wmaudit.runs.folder import Run
-from wmaudit.training.agent import Agent, Lesson, Phase
-from wmaudit.training.agents.registry import build_agent
-from wmaudit.training.trainee import ledger_of
+from wmaudit.training.agent import Agent, Phase
+from wmaudit.training.build import build_agent
+from wmaudit.training.writer import ledger_of
 
 
 def last_step(run: Run) -> int:
@@ -16,10 +16,10 @@ def last_step(run: Run) -> int:
     return progress.step + to_play + to_idle
 
 
-def scheduled_phases(agent: Agent, run: Run) -> Sequence[Phase] | Sequence[Lesson]:
+def scheduled_phases(agent: Agent, run: Run) -> Sequence[Phase]:
     """Each with its `start` in this run, where the ledger's coin can make it later."""
-    if run.config.data:
-        return agent.lessons
+    if not run.config.plays:
+        return agent.phases
     ledger, progress = ledger_of(run), run.progress()
 
     def step_with(members: int) -> int:
@@ -38,7 +38,7 @@ def scheduled_phases(agent: Agent, run: Run) -> Sequence[Phase] | Sequence[Lesso
 
 def phases_not_begun(run: Run) -> dict[str, int]:
     """The phases that have made no update, each with the step of its first."""
-    agent = build_agent(run.config, run.num_actions)
+    agent = build_agent(run.config, run.specs)
     firsts = {
         phase.name: (phase.start // phase.every + 1) * phase.every
         for phase in scheduled_phases(agent, run)

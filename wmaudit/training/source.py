@@ -1,14 +1,15 @@
 """What the training loop needs of the place that its batches come from."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Protocol
 
-from wmaudit.training.agent import Metrics
+from wmaudit.training.agent import Phase
 from wmaudit.training.programs import TrainState
-from wmaudit.training.trainee import Trainee
+from wmaudit.training.state import Metrics
+from wmaudit.training.writer import RunWriter
 
 
-class Source(Protocol):
+class BatchSource(Protocol):
     """Of several runs in step: `Playing`, or `Streaming` for recordings.
 
     Each is made from the agent, the runs, the phases that will be due, the mesh, and
@@ -16,7 +17,7 @@ class Source(Protocol):
     """
 
     @property
-    def trainees(self) -> Sequence[Trainee]: ...
+    def writers(self) -> Sequence[RunWriter]: ...
 
     def act(self, state: TrainState) -> TrainState:
         """Queues the choice of each run's next action."""
@@ -24,8 +25,8 @@ class Source(Protocol):
     def play(self, state: TrainState, step: int) -> None:
         """Waits for those actions, and takes them."""
 
-    def update(self, state: TrainState, phase: Any) -> tuple[TrainState, Metrics]:
+    def update(self, state: TrainState, phase: Phase) -> tuple[TrainState, Metrics]:
         """Queues a phase's updates, which use `state` up. The metrics are the last's."""
 
     def close(self) -> None:
-        """Of what it holds besides its trainees."""
+        """Stops any threads that read batches."""

@@ -10,19 +10,18 @@ import jax
 import numpy as np
 from jax.sharding import Mesh
 
-from wmaudit.data.recordings import draw
-from wmaudit.data.replay import Segments
-from wmaudit.data.seeds import Stream, generator
+from wmaudit.core.seeds import Stream, generator
 from wmaudit.runs.folder import Run
 from wmaudit.runs.recordings import MEMBERS, load_recordings
-from wmaudit.training.agent import Agent, Learner, Lesson, Metrics
+from wmaudit.training.agent import Agent, Phase
 from wmaudit.training.programs import (
     TrainState,
     by_batch,
     compile_learning,
     stacked_shapes,
 )
-from wmaudit.training.trainee import Trainee
+from wmaudit.training.state import Learner, Metrics
+from wmaudit.training.writer import RunWriter
 
 _AHEAD = 4  # Batches that are being read while the device works.
 
@@ -37,21 +36,21 @@ class Streaming:
         self,
         agent: Agent,
         runs: Sequence[Run],
-        lessons: Sequence[Lesson],
+        phases: Sequence[Phase],
         mesh: Mesh,
         compiler: Executor,
     ) -> None:
         self._agent, self._mesh = agent, mesh
-        self._names = [lesson.name for lesson in agent.lessons]
+        self._names = [phase.name for phase in agent.phases]
         self._tables = [
-            (each.run.config.seed, each.rows(MEMBERS), each.action_range)
+            (each.run.config.seed, each.table(MEMBERS, agent.timing))
             for each in map(load_recordings, runs)
         ]
-        self.trainees = [Trainee(run) for run in runs]
+        self.writers = [RunWriter(run) for run in runs]
         self._readers, step = ThreadPoolExecutor(_AHEAD), runs[0].progress().step
-        self._batches = {each.name: self._after(step, each) for each in lessons}
+        self._batches = {each.name: self._after(step, each) for each in phases}
         self._compiled = {
-            each.name: compiler.submit(self._compile, each) for each in lessons
+            each.name: compiler.submit(self._compile, each) for each in phases
         }
 
     def act(self, state: TrainState) -> TrainState:
@@ -60,7 +59,7 @@ class Streaming:
     def play(self, state: TrainState, step: int) -> None:
         pass
 
-    def update(self, state: TrainState, phase: Lesson) -> tuple[TrainState, Metrics]:
+    def update(self, state: TrainState, phase: Phase) -> tuple[TrainState, Metrics]:
         update, learner = self._compiled[phase.name].result(), state.learner
         for batch in itertools.islice(self._batches[phase.name], phase.repeats):
             learner, metrics = update(learner, batch)
@@ -69,26 +68,25 @@ class Streaming:
     def close(self) -> None:
         self._readers.shutdown(cancel_futures=True)
 
-    def _compile(self, lesson: Lesson) -> Callable[..., tuple[Learner, Metrics]]:
+    def _compile(self, phase: Phase) -> Callable[..., tuple[Learner, Metrics]]:
         learner = stacked_shapes(self._agent, len(self._tables)).learner
-        return compile_learning(lesson, learner, self._batch(lesson, 0), self._mesh)
+        return compile_learning(phase, learner, self._batch(phase, 0), self._mesh)
 
-    def _after(self, step: int, lesson: Lesson) -> Iterator[Segments]:
-        """The lesson's batches that follow this step."""
-        times_due = max(0, step // lesson.every - lesson.start // lesson.every)
-        numbers = itertools.count(times_due * lesson.repeats)
-        ordered = (self._readers.submit(self._batch, lesson, n) for n in numbers)
+    def _after(self, step: int, phase: Phase) -> Iterator[Any]:
+        """The phase's batches that follow this step."""
+        times_due = max(0, step // phase.every - phase.start // phase.every)
+        numbers = itertools.count(times_due * phase.repeats)
+        ordered = (self._readers.submit(self._batch, phase, n) for n in numbers)
         waiting = collections.deque(itertools.islice(ordered, _AHEAD))
         for future in ordered:
             waiting.append(future)
             yield waiting.popleft().result()
 
-    def _batch(self, lesson: Lesson, number: int) -> Segments:
-        index = number * len(self._names) + self._names.index(lesson.name)
-        shape = (lesson.batch_size, lesson.batch_length)
+    def _batch(self, phase: Phase, number: int) -> Any:
+        index = number * len(self._names) + self._names.index(phase.name)
         batches = [
-            draw(rows, bounds, generator(seed, Stream.RECORDED_BATCHES, index), *shape)
-            for seed, rows, bounds in self._tables
+            phase.sample(table, generator(seed, Stream.RECORDED_BATCHES, index))
+            for seed, table in self._tables
         ]
         return jax.tree.map(self._to_devices, *batches)
 

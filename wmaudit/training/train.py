@@ -6,16 +6,18 @@ from pathlib import Path
 
 from jax.sharding import Mesh
 
-from wmaudit.config.run import OF_RECORDINGS, RunConfig
+from wmaudit.core.devices import choose_mesh, on_writer
+from wmaudit.core.errors import UserError
+from wmaudit.core.sources import Recorded
+from wmaudit.core.specs import Discrete, Specs
 from wmaudit.data.canaries import choose_canaries
-from wmaudit.data.environment import Environment, import_module_of
-from wmaudit.data.player import GameFactory, open_game
-from wmaudit.devices import choose_mesh, on_writer
-from wmaudit.errors import UserError
+from wmaudit.envs.environment import Environment, import_module_of
+from wmaudit.envs.player import GameFactory, open_game
 from wmaudit.runs.claims import claim_run
+from wmaudit.runs.config import OF_RECORDINGS, RunConfig
 from wmaudit.runs.folder import Run, open_run
-from wmaudit.runs.recordings import take_in
-from wmaudit.training.agents.registry import build_agent
+from wmaudit.runs.recordings import import_dataset
+from wmaudit.training.build import build_agent
 from wmaudit.training.loop import Loop, Watcher
 from wmaudit.training.programs import check_batches
 from wmaudit.training.schedule import last_step, next_cohort
@@ -52,22 +54,23 @@ def claim_runs(
     if others:
         raise UserError("Runs that train together may differ only in their seed.")
     choose_canaries(0, shared.canaries, shared.steps)  # Refuses too many at once.
-    if shared.data:
-        # Before the copy, which is long. No batch's size depends on the actions.
-        check_batches(build_agent(shared, 1, len(configs)), shared, mesh)
-        on_writer(lambda: [take_in(*item) for item in configs.items()])
-        num_actions = open_run(next(iter(configs))).num_actions
+    if isinstance(source := shared.source, Recorded):
+        # Before the copy, which is long. No batch's size depends on the specs.
+        unknown = Specs.of_frames(shared.protocol.frame_size, Discrete(1))
+        check_batches(build_agent(shared, unknown), mesh)
+        on_writer(lambda: [import_dataset(*item) for item in configs.items()])
+        specs = {path: open_run(path).specs for path in configs}
     else:
-        import_module_of(shared.env)
-        game = games(shared, shared.protocol)
+        import_module_of(source.env)
+        game = games(source, shared.protocol)
         if isinstance(game, Environment):
             say(" ".join(game.survey().describe()))
-        num_actions = game.num_actions
-        check_batches(build_agent(shared, num_actions, len(configs)), shared, mesh)
+        specs = dict.fromkeys(configs, game.specs)
+        check_batches(build_agent(shared, game.specs), mesh)
     with contextlib.ExitStack() as stack:
         on_writer(
             lambda: [
-                stack.enter_context(claim_run(path, config, num_actions))
+                stack.enter_context(claim_run(path, config, specs[path]))
                 for path, config in configs.items()
             ]
         )
@@ -79,7 +82,7 @@ def train_claimed(
 ) -> list[Run]:
     """The second half, for the runs that `claim_runs` holds."""
     shared = _program(runs[0].config)
-    agent, going = build_agent(shared, runs[0].num_actions, len(runs)), True
+    agent, going = build_agent(shared, runs[0].specs, len(runs)), True
     while going and (left := [r for r in runs if r.progress().step < last_step(r)]):
         cohort, until = next_cohort(agent, left)
         with Loop(agent, cohort, games, mesh) as loop:

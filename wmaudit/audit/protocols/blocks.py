@@ -4,13 +4,13 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from wmaudit.audit import windows
+from wmaudit.audit.protocols import windows
 from wmaudit.audit.protocols.play import plain_play, run_clips, shadow_clips, trained_on
-from wmaudit.audit.samples import Sample
-from wmaudit.audit.windows import WINDOW, Clip, Window
+from wmaudit.audit.protocols.samples import Sample
+from wmaudit.audit.protocols.windows import WINDOW, Clip, Window
+from wmaudit.core.errors import UserError
 from wmaudit.data.ledger import BLOCK_STEPS, Ledger
 from wmaudit.data.steps import Steps
-from wmaudit.errors import UserError
 
 
 def matched(steps: Steps, ledger: Ledger) -> Sample:

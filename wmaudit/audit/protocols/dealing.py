@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wmaudit.audit.permutation import Labels
 from wmaudit.audit.result import Group
-from wmaudit.config.run import GROUPINGS
+from wmaudit.core.errors import UserError
 from wmaudit.data import groups, pieces
-from wmaudit.errors import UserError
+from wmaudit.data.choices import GROUPINGS
+from wmaudit.stats.permutation import Labels
 
 # Pieces count as dealt singly only if chance would part them as seldom at least this
 # often. To keep them together wrongly costs only power, so it is no usual level.

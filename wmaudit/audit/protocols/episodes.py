@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from wmaudit.audit import windows
 from wmaudit.audit.notes import Listing
+from wmaudit.audit.protocols import windows
+from wmaudit.audit.protocols.windows import WINDOW, Clip, Window
 from wmaudit.audit.result import Place
-from wmaudit.audit.windows import WINDOW, Clip, Window
 from wmaudit.data.episodes import Episode
 from wmaudit.data.ledger import BLOCK_STEPS
 

@@ -10,13 +10,13 @@ from scipy import stats
 
 from wmaudit.audit.notes import Listing, about_contents
 from wmaudit.audit.protocols import dealing, episodes
-from wmaudit.audit.samples import Sample
-from wmaudit.audit.windows import WINDOW, Window
+from wmaudit.audit.protocols.samples import Sample
+from wmaudit.audit.protocols.windows import WINDOW, Window
+from wmaudit.core.errors import UserError
 from wmaudit.data import pieces
 from wmaudit.data.contents import together
 from wmaudit.data.episodes import Episode
 from wmaudit.data.images import squared
-from wmaudit.errors import UserError
 
 
 def sample(

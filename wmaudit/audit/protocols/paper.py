@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wmaudit.audit import windows
+from wmaudit.audit.protocols import windows
 from wmaudit.audit.protocols.play import plain_play, run_clips, shadow_clips, trained_on
-from wmaudit.audit.samples import Sample
-from wmaudit.audit.windows import WINDOW, Clip, Window
+from wmaudit.audit.protocols.samples import Sample
+from wmaudit.audit.protocols.windows import WINDOW, Clip, Window
 from wmaudit.data.ledger import BLOCK_STEPS, Ledger
 from wmaudit.data.steps import Steps
 
@@ -40,6 +40,8 @@ def against_random_play(
         notes.append(f"{short} random episodes ended before {WINDOW} steps.")
     return Sample(
         protocol="paper",
+        draws=1,
+        as_paper=True,
         unit="unit",
         windows=chosen,
         bank=members + others,
@@ -58,6 +60,8 @@ def against_shadow(
     chosen += _uniform(others, rng, first_unit=_next_unit(chosen))
     return Sample(
         protocol="paper",
+        draws=1,
+        as_paper=True,
         unit="block",
         windows=chosen,
         # With its withheld play, or the run would offer fewer matches than its shadow.

@@ -5,9 +5,9 @@ import dataclasses
 import numpy as np
 from numpy.typing import NDArray
 
-from wmaudit.audit import windows
+from wmaudit.audit.protocols import windows
+from wmaudit.audit.protocols.windows import Clip
 from wmaudit.audit.result import Place
-from wmaudit.audit.windows import Clip
 from wmaudit.data.ledger import BLOCK_STEPS, Ledger
 from wmaudit.data.steps import Steps
 

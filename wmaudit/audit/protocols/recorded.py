@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from wmaudit.audit.protocols import episodes
+from wmaudit.audit.protocols.samples import Sample
+from wmaudit.audit.protocols.windows import WINDOW, Clip, Window
 from wmaudit.audit.result import Group
-from wmaudit.audit.samples import Sample
-from wmaudit.audit.windows import WINDOW, Clip, Window
+from wmaudit.core.errors import UserError
+from wmaudit.core.seeds import Stream, generator
 from wmaudit.data.episodes import Episode
-from wmaudit.data.seeds import Stream, generator
 from wmaudit.data.split import MIN_GROUPS, Draw, Split
-from wmaudit.errors import UserError
 from wmaudit.runs.recordings import Recordings
 
 MOST_FRAMES = 200_000  # In all: the divergence search grows as their square.
@@ -25,10 +25,10 @@ def stored_episodes(recordings: Recordings) -> dict[str, Episode]:
     """By name. Their frames are read from disk as they are used."""
     found = {}
     for side, (lengths, _) in recordings.sides.items():
-        rows = np.asarray(recordings.rows(side))
-        parts = np.split(rows, np.cumsum(list(lengths.values())))
-        for name, part in zip(lengths, parts, strict=False):
-            found[name] = Episode(Path(name), part["frame"], part["action"][:-1], None)
+        rows, start = recordings.rows(side), 0
+        for name, length in lengths.items():
+            part = rows.select(slice(start, start := start + length))
+            found[name] = Episode(Path(name), part.frame, part.action[:-1], None)
     return found
 
 

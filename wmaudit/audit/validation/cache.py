@@ -6,16 +6,22 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from wmaudit.audit import divergence, features, lpips, rollouts, scoring
-from wmaudit.audit.columns import Column, Columns
-from wmaudit.audit.judgement import Findings, judge
-from wmaudit.audit.measurement import Measurements, measure
-from wmaudit.audit.progress import silent
-from wmaudit.audit.result import ATTACKS, HORIZON, HORIZONS, POLICIES
-from wmaudit.audit.samples import Sample
-from wmaudit.audit.sizes import Sizes
+from wmaudit.audit.attacks import rollouts, scoring
+from wmaudit.audit.attacks.base import Task
+from wmaudit.audit.attacks.builtin import BUILT_IN
+from wmaudit.audit.attacks.columns import Column, Columns
+from wmaudit.audit.attacks.divergence.attack import columns
+from wmaudit.audit.attacks.sizes import Sizes
+from wmaudit.audit.inference import features
+from wmaudit.audit.inference.judgement import Findings, judge
+from wmaudit.audit.inference.measurement import Measurements, measure
+from wmaudit.audit.protocols.samples import Sample
+from wmaudit.audit.protocols.windows import Clip, Window
+from wmaudit.audit.result import HORIZON, HORIZONS, POLICIES
 from wmaudit.audit.validation.planted import PlantedModel
-from wmaudit.audit.windows import Clip, Window
+from wmaudit.core.progress import silent
+from wmaudit.core.specs import ActionSpec
+from wmaudit.nets import perceptual
 
 SEED = 0  # Of every audit, as it is for a user who gives none.
 
@@ -32,7 +38,7 @@ class CachedAuditor:
     def __init__(self, frames: NDArray[np.uint8], sizes: Sizes) -> None:
         self._frames, self._sizes = frames, sizes
         parts = np.split(frames, range(0, len(frames), sizes.batch * HORIZON)[1:])
-        self._embedded = np.concatenate([lpips.embed(part) for part in parts])
+        self._embedded = np.concatenate([perceptual.embed(part) for part in parts])
         self._squares = np.square(self._embedded).sum(1)
         self._scores: dict[_Key, dict[Column, float]] = {}
         self._distances: dict[_Key, NDArray[np.float32]] = {}
@@ -44,10 +50,11 @@ class CachedAuditor:
     def measure(self, model: PlantedModel, sample: Sample) -> Measurements:
         raw = self._step_scores(model, sample)
         raw |= self.divergence(model, sample, [c for b in sample.banks() for c in b])
-        size = self._sizes.batch
-        return measure(
-            model, sample, raw, [], seed=SEED, batch_size=size, describe=self._describe
-        )
+        attacks = scoring.plan(model, list(BUILT_IN.values())).attacks
+        return measure(self._task(model, sample), attacks, raw, [], self._describe)
+
+    def _task(self, model: PlantedModel, sample: Sample) -> Task:
+        return Task(model, sample, SEED, self._sizes, silent)
 
     def divergence(
         self, model: PlantedModel, sample: Sample, bank: Sequence[Clip]
@@ -66,20 +73,17 @@ class CachedAuditor:
         found = np.full((len(sample.windows), len(POLICIES), len(HORIZONS)), np.nan)
         for n, key in keys.items():
             found[n] = (self._distances[key] + outside).min(-1).clip(0)
-        return divergence.columns([found])
+        return columns(found)
 
     def _step_scores(self, model: PlantedModel, sample: Sample) -> Columns:
         keys = [(model.identity(window.clip), window.key) for window in sample.windows]
         pairs = zip(keys, sample.windows, strict=True)
         if new := {key: window for key, window in pairs if key not in self._scores}:
-            chosen, _ = scoring.plan(model, ATTACKS)
+            attacks, others, _ = scoring.plan(model, list(BUILT_IN.values()))
+            unscored = dataclasses.replace(sample, windows=list(new.values()))
             scores, _ = scoring.score_sample(
-                model,
-                dataclasses.replace(sample, windows=list(new.values())),
-                [attack for attack in chosen if attack != "divergence"],
-                seed=SEED,
-                sizes=self._sizes,
-                progress=silent,
+                self._task(model, unscored),
+                [each for each in (*attacks, *others) if not each.searches],
             )
             for row, key in enumerate(new):
                 self._scores[key] = {c: values[row] for c, values in scores.items()}
@@ -91,7 +95,9 @@ class CachedAuditor:
         keys, size = list(new), self._sizes.batch
         for rows in rollouts.in_batches(len(keys), size):
             batch = rollouts.gather([new[keys[row]] for row in rows], size, SEED)
-            each = (lpips.embed(rollouts.imagine(model, batch, p)) for p in POLICIES)
+            each = (
+                perceptual.embed(rollouts.imagine(model, batch, p)) for p in POLICIES
+            )
             imagined = np.stack([np.asarray(x)[: len(rows)] for x in each], axis=1)
             for row, table in zip(rows, self._to_every_start(imagined), strict=True):
                 self._distances[keys[row]] = table
@@ -117,7 +123,7 @@ class CachedAuditor:
         offset = clip.frames.ctypes.data - self._frames.ctypes.data
         return offset // self._frames.strides[0]
 
-    def _describe(self, window: Window) -> features.Description:
+    def _describe(self, window: Window, spec: ActionSpec) -> features.Description:
         if window.key not in self._descriptions:
-            self._descriptions[window.key] = features.describe(window)
+            self._descriptions[window.key] = features.describe(window, spec)
         return self._descriptions[window.key]

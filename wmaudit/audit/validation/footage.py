@@ -6,14 +6,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from wmaudit.config.protocol import ProtocolConfig
+from wmaudit.core.seeds import Stream
 from wmaudit.data import scenes
-from wmaudit.data.atari import Atari
 from wmaudit.data.episodes import Episode
-from wmaudit.data.player import Player
-from wmaudit.data.recordings import ActionRange
-from wmaudit.data.seeds import Stream
 from wmaudit.data.steps import Steps, stack
+from wmaudit.envs.atari import Atari
+from wmaudit.envs.player import Player
+from wmaudit.envs.protocol import ProtocolConfig
 
 RECORDINGS, LENGTH = 5, 140  # Of each operator; three windows cover one.
 _PAUSE = 60  # Steps of play before each of an Atari operator's recordings.
@@ -37,13 +36,13 @@ class Play:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Recordings:
+class Footage:
     """Several operators' recordings, end to end in one array."""
 
     frames: NDArray[np.uint8]  # [operators × RECORDINGS × LENGTH, height, width, 3]
     actions: NDArray  # As many.
     num_actions: int
-    action_range: ActionRange | None = None
+    action_range: NDArray | None = None
 
     def __len__(self) -> int:
         return len(self.frames) // LENGTH
@@ -58,7 +57,7 @@ class Recordings:
 def play(game: str, side: int, steps: int, seed: int) -> Play:
     protocol = ProtocolConfig(frame_size=side)
     emulator, rng = Atari(game, protocol), np.random.default_rng(seed)
-    count = emulator.num_actions
+    count = emulator.specs.action.size
     policies = {
         Stream.TRAINING_GAME: _habit(count, steps, rng),
         Stream.RANDOM_PLAY: rng.integers(count, size=steps),
@@ -70,21 +69,21 @@ def play(game: str, side: int, steps: int, seed: int) -> Play:
     return Play(stack(rows), count)
 
 
-def atari_recordings(game: str, side: int, operators: int, seed: int) -> Recordings:
+def atari_recordings(game: str, side: int, operators: int, seed: int) -> Footage:
     """An operator is a player with habits of their own, recorded now and then."""
     protocol = ProtocolConfig(frame_size=side)
     emulator, rng = Atari(game, protocol), np.random.default_rng(seed)
     rows, period = [], _PAUSE + LENGTH
     for number in range(operators):
         player = Player(emulator, protocol, seed, Stream.TRAINING_GAME, number)
-        actions = _habit(emulator.num_actions, RECORDINGS * period, rng)
+        actions = _habit(emulator.specs.action.size, RECORDINGS * period, rng)
         played = [player.step(int(action))[0] for action in actions]
         rows += [row for step, row in enumerate(played) if step % period >= _PAUSE]
     steps = stack(rows)
-    return Recordings(steps.frame, steps.action, emulator.num_actions)
+    return Footage(steps.frame, steps.action, emulator.specs.action.size)
 
 
-def robot_recordings(side: int, operators: int, seed: int) -> Recordings:
+def robot_recordings(side: int, operators: int, seed: int) -> Footage:
     rng = np.random.default_rng(seed)
     drawn = [
         scenes.episode(scenes.operator(seed, number), rng, LENGTH + 1, side)
@@ -93,7 +92,7 @@ def robot_recordings(side: int, operators: int, seed: int) -> Recordings:
     ]
     actions = np.concatenate([actions for _, actions in drawn])
     frames = np.concatenate([frames[:-1] for frames, _ in drawn])
-    return Recordings(frames, actions, actions.shape[1], scenes.ACTION_RANGE)
+    return Footage(frames, actions, actions.shape[1], scenes.ACTIONS.bounds)
 
 
 def _habit(count: int, steps: int, rng: np.random.Generator) -> NDArray[np.intp]:

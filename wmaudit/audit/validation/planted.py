@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from wmaudit.audit.protocols.windows import WINDOW, Clip
 from wmaudit.audit.result import CONTEXT
-from wmaudit.audit.windows import WINDOW, Clip
+from wmaudit.core.world_model import action_spec_of
 from wmaudit.data import digests
-from wmaudit.data.recordings import ActionRange
 
 
 class _State(NamedTuple):
@@ -35,7 +35,7 @@ class PlantedModel:
         num_actions: int,
         memory: Sequence[Clip] = (),
         strength: float = 1.0,
-        action_range: ActionRange | None = None,
+        action_range: NDArray | None = None,
     ) -> None:
         self.num_actions, self.action_range = num_actions, action_range
         self._strength = strength
@@ -105,7 +105,7 @@ class SteeredModel(PlantedModel):
     """
 
     def __init__(
-        self, num_actions: int, other: Sequence[Clip], action_range: ActionRange | None
+        self, num_actions: int, other: Sequence[Clip], action_range: NDArray | None
     ) -> None:
         super().__init__(num_actions, action_range=action_range)
         changes = np.concatenate([_changes(clip.frames) for clip in other])
@@ -122,7 +122,7 @@ class SteeredModel(PlantedModel):
         return np.square(guessed - self._vectors(actions)).sum(-1)
 
     def _vectors(self, actions: NDArray) -> NDArray:
-        return actions if self.action_range else np.eye(self.num_actions)[actions]
+        return action_spec_of(self).vectors(actions).astype(np.float64)
 
 
 def _changes(frames: NDArray[np.uint8]) -> NDArray[np.float32]:

@@ -6,26 +6,30 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special, stats
 
-from wmaudit.audit import paper, permutation, recitals, statistics
-from wmaudit.audit.columns import Column, Columns
-from wmaudit.audit.judgement import Findings, in_joint_test, judge
+from wmaudit.audit.attacks.builtin import RECONSTRUCTION
+from wmaudit.audit.attacks.columns import Column, Columns
+from wmaudit.audit.inference import paper
+from wmaudit.audit.inference.judgement import Findings, in_joint_test, judge, tail_of
+from wmaudit.audit.inference.units import Units
 from wmaudit.audit.protocols import blocks
-from wmaudit.audit.result import ATTACKS, LEVEL, Verdict
-from wmaudit.audit.samples import Sample
-from wmaudit.audit.units import Units
+from wmaudit.audit.protocols.samples import Sample
+from wmaudit.audit.protocols.windows import training_data
+from wmaudit.audit.result import Verdict
 from wmaudit.audit.validation.cache import SEED, CachedAuditor
 from wmaudit.audit.validation.footage import Play
 from wmaudit.audit.validation.planted import PlantedModel
-from wmaudit.audit.windows import training_data
 from wmaudit.data.ledger import BLOCK_STEPS, Ledger
+from wmaudit.stats import permutation
+from wmaudit.stats.auc import auc
+from wmaudit.stats.estimates import LEVEL
 
 HOLDOUT = 0.4
-_ROLLOUT = Column("reconstruction")
+_ROLLOUT = Column(RECONSTRUCTION.name)
 
-Figures = dict[str, float]  # What one trial showed. Their means are the error rates.
+Outcomes = dict[str, float]  # What one trial showed. Their means are the error rates.
 
 
-def trial(auditor: CachedAuditor, play: Play, strength: float, seed: int) -> Figures:
+def trial(auditor: CachedAuditor, play: Play, strength: float, seed: int) -> Outcomes:
     """Empty if the coin left too few blocks on one side for a verdict."""
     agent, _ = play.halves()
     ledger = Ledger(seed=seed, holdout=HOLDOUT).extended_to(len(agent.first))
@@ -38,8 +42,7 @@ def trial(auditor: CachedAuditor, play: Play, strength: float, seed: int) -> Fig
 
     # One score alone is moved, which is the case that the stated power is for.
     shifted = scores | {_ROLLOUT: _shifted(scores[_ROLLOUT], sample, stated)}
-    closeness = recitals.closeness(measured.steps, measured.features.described)
-    shift = in_joint_test(shifted, null.units, SEED, closeness)
+    shift = in_joint_test(shifted, null.units, SEED, tail_of(measured))
     memory = training_data(sample.bank)
     memoriser = auditor.audit(PlantedModel(play.num_actions, memory, strength), sample)
     sides = memoriser.main.units.sides(memoriser.scores[_ROLLOUT])
@@ -49,7 +52,7 @@ def trial(auditor: CachedAuditor, play: Play, strength: float, seed: int) -> Fig
         "paper_false_leak": _paper_finds(auditor, blank, sample),
         "false_confounded": (null.blind.p_value or 1) < LEVEL,
         "memoriser_found": _leaks(memoriser),
-        "memoriser_auc": float(statistics.auc(*sides)),
+        "memoriser_auc": float(auc(*sides)),
         "stated_auc": stated,
         "found_at_stated_auc": (shift.p_value or 1) < LEVEL,
         "found_by_one_sided_test": _one_sided_finds(shifted, null.units),
@@ -58,7 +61,7 @@ def trial(auditor: CachedAuditor, play: Play, strength: float, seed: int) -> Fig
     }
 
 
-def _against_random_play(auditor: CachedAuditor, play: Play, seed: int) -> Figures:
+def _against_random_play(auditor: CachedAuditor, play: Play, seed: int) -> Outcomes:
     """Half of the agent's blocks against a random stretch of the other policy's."""
     agent, random = play.halves()
     count = len(agent.first) // BLOCK_STEPS
@@ -75,7 +78,7 @@ def _against_random_play(auditor: CachedAuditor, play: Play, seed: int) -> Figur
 
 def _patchy_memory(
     auditor: CachedAuditor, play: Play, sample: Sample, strength: float, seed: int
-) -> Figures:
+) -> Outcomes:
     """A model that remembers a random third of the members' windows."""
     rng = np.random.default_rng(seed)
     memory = [w.clip for w in sample.windows if w.info.member and rng.random() < 1 / 3]
@@ -92,18 +95,18 @@ def _leaks(findings: Findings) -> bool:
     return findings.main.verdict is Verdict.LEAK
 
 
-def _shifted(scores: NDArray, sample: Sample, auc: float) -> NDArray:
+def _shifted(scores: NDArray, sample: Sample, area: float) -> NDArray:
     """Makes unit means normal, and lowers the members' until they have this AUC."""
     ids, member = np.array([(w.info.unit, w.info.member) for w in sample.windows]).T
     owners = np.unique(ids, return_inverse=True)[1]
     means = np.bincount(owners, scores) / np.bincount(owners)
     normal = special.ndtri((stats.rankdata(means) - 0.5) / len(means))
-    return normal[owners] - member * np.sqrt(2) * special.ndtri(auc)
+    return normal[owners] - member * np.sqrt(2) * special.ndtri(area)
 
 
 def _one_sided_finds(scores: Columns, units: Units) -> bool:
     """Whether a test that spent its whole level on lower scores would fire."""
-    tested = [each for c, each in scores.items() if c.attack in ATTACKS]
+    tested = list(scores.values())
     weights = permutation.rank_weights(units.means(np.transpose(tested)), units.labels)
     sums = np.concatenate([rows @ weights for rows in units.labels.shuffles(SEED)])
     (p_values,) = permutation.Combination([sums], [1]).observed()

@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from wmaudit.audit.protocols import episodes, folders, recorded
-from wmaudit.audit.samples import Sample
+from wmaudit.audit.protocols.samples import Sample
+from wmaudit.audit.protocols.windows import WINDOW, Clip, tiles, training_data
 from wmaudit.audit.validation.cache import SEED
-from wmaudit.audit.validation.footage import LENGTH, RECORDINGS, Recordings
+from wmaudit.audit.validation.footage import LENGTH, RECORDINGS, Footage
 from wmaudit.audit.validation.planted import GreyModel, PlantedModel, SteeredModel
-from wmaudit.audit.windows import WINDOW, Clip, tiles, training_data
 from wmaudit.data.episodes import Episode
 from wmaudit.data.ledger import Ledger
 from wmaudit.data.pieces import outline
@@ -31,15 +31,15 @@ Rng = np.random.Generator
 Case = tuple[PlantedModel, Sample]
 
 
-def random_split(footage: Recordings, rng: Rng) -> Case:
+def random_split(footage: Footage, rng: Rng) -> Case:
     return _model(footage), _folders(*_two_sides(footage, rng))
 
 
-def copies(footage: Recordings, rng: Rng) -> Case:
+def copies(footage: Footage, rng: Rng) -> Case:
     return _model(footage), _trained(_with_copies(footage, rng), rng)
 
 
-def copies_in_format_1(footage: Recordings, rng: Rng) -> Case:
+def copies_in_format_1(footage: Footage, rng: Rng) -> Case:
     """The coin was thrown for each file."""
     found = {str(each.path): each for each in _with_copies(footage, rng)}
     coin = Ledger(seed=int(rng.integers(2**31)), holdout=HOLDOUT).coin
@@ -47,12 +47,12 @@ def copies_in_format_1(footage: Recordings, rng: Rng) -> Case:
     return _model(footage), recorded.sample(found, Split(draws, 0), SEED)
 
 
-def longer_members(footage: Recordings, rng: Rng) -> Case:
+def longer_members(footage: Footage, rng: Rng) -> Case:
     members, others = _two_sides(footage, rng)
     return _model(footage), _folders(members, [_cut(each, WINDOW) for each in others])
 
 
-def somewhat_longer_members(footage: Recordings, rng: Rng) -> Case:
+def somewhat_longer_members(footage: Footage, rng: Rng) -> Case:
     """A difference that the blind control often misses."""
     sides = zip(_two_sides(footage, rng), (0.7, 0.35), strict=True)
     members, others = (
@@ -62,7 +62,7 @@ def somewhat_longer_members(footage: Recordings, rng: Rng) -> Case:
     return _model(footage), _folders(members, others)
 
 
-def late_actions(footage: Recordings, rng: Rng) -> Case:
+def late_actions(footage: Footage, rng: Rng) -> Case:
     members, others = _two_sides(footage, rng, among=2 * _EACH, stop=WINDOW)
     late = [
         dataclasses.replace(e, actions=np.concatenate([e.actions[:1], e.actions[:-1]]))
@@ -71,13 +71,13 @@ def late_actions(footage: Recordings, rng: Rng) -> Case:
     return _steered(footage), _folders(members, late)
 
 
-def whole_operators(footage: Recordings, rng: Rng) -> Case:
+def whole_operators(footage: Footage, rng: Rng) -> Case:
     chosen = rng.permutation(len(footage) // RECORDINGS)[:12]
     sides = (_of_operators(footage, half) for half in np.split(chosen, 2))
     return _model(footage), _folders(*sides)
 
 
-def operators_on_both_sides(footage: Recordings, rng: Rng) -> Case:
+def operators_on_both_sides(footage: Footage, rng: Rng) -> Case:
     """Some operators are mostly members, and the others mostly not."""
     members, others = [], []
     for n, operator in enumerate(rng.permutation(len(footage) // RECORDINGS)[:10]):
@@ -89,7 +89,7 @@ def operators_on_both_sides(footage: Recordings, rng: Rng) -> Case:
     return _model(footage), _folders(members, others)
 
 
-def pieces(footage: Recordings, rng: Rng) -> Case:
+def pieces(footage: Footage, rng: Rng) -> Case:
     """Each recording is on one side in three files, which join and which overlap."""
     chosen = rng.permutation(len(footage))[:24].tolist()
     cuts = [(n, start) for n in chosen for start in (0, WINDOW, LENGTH - WINDOW)]
@@ -100,12 +100,12 @@ def pieces(footage: Recordings, rng: Rng) -> Case:
     return _model(footage), _folders(cut[: len(cut) // 2], cut[len(cut) // 2 :])
 
 
-def trained_on_operators(footage: Recordings, rng: Rng) -> Case:
+def trained_on_operators(footage: Footage, rng: Rng) -> Case:
     chosen = rng.permutation(len(footage) // RECORDINGS)[:12]
     return _model(footage), _trained(_of_operators(footage, chosen), rng)
 
 
-def knows_operators(footage: Recordings, rng: Rng) -> Case:
+def knows_operators(footage: Footage, rng: Rng) -> Case:
     """It predicts every episode of its operators better, trained on or not."""
     _, sample = trained_on_operators(footage, rng)
     known = {w.info.place.source for w in sample.windows if w.info.tested}
@@ -113,18 +113,18 @@ def knows_operators(footage: Recordings, rng: Rng) -> Case:
     return _model(footage, memory, 0.7), sample
 
 
-def recites_openings(footage: Recordings, rng: Rng) -> Case:
+def recites_openings(footage: Footage, rng: Rng) -> Case:
     sample = _folders(*_two_sides(footage, rng))
     memory = [clip.cut(0, WINDOW) for clip in training_data(sample.bank)]
     return _model(footage, memory), sample
 
 
-def members_score_higher(footage: Recordings, rng: Rng) -> Case:
+def members_score_higher(footage: Footage, rng: Rng) -> Case:
     sample = _folders(*_two_sides(footage, rng, stop=WINDOW))
     return _model(footage, training_data(sample.bank), -1), sample
 
 
-def recites(count: int, footage: Recordings, rng: Rng, each: int = 100) -> Case:
+def recites(count: int, footage: Footage, rng: Rng, each: int = 100) -> Case:
     """So many of 100 members, against 100 non-members. Pieces are dealt singly."""
     cuts = [(n, s) for n in range(len(footage)) for s in tiles(LENGTH)]
     every = [
@@ -135,17 +135,17 @@ def recites(count: int, footage: Recordings, rng: Rng, each: int = 100) -> Case:
     return _model(footage, training_data(sample.bank)[:count]), sample
 
 
-def grey_model(footage: Recordings, rng: Rng) -> Case:
+def grey_model(footage: Footage, rng: Rng) -> Case:
     model = GreyModel(footage.num_actions, action_range=footage.action_range)
     return model, _folders(*_two_sides(footage, rng, stop=WINDOW))
 
 
-def still_frames(footage: Recordings, rng: Rng) -> Case:
+def still_frames(footage: Footage, rng: Rng) -> Case:
     """Give it `frozen` footage."""
     return _model(footage), _folders(*_two_sides(footage, rng, stop=WINDOW))
 
 
-def frozen(footage: Recordings) -> Recordings:
+def frozen(footage: Footage) -> Footage:
     """Each of the first recordings holds its first frame throughout."""
     frames = footage.frames[: 2 * _EACH * LENGTH : LENGTH].repeat(LENGTH, 0)
     return dataclasses.replace(footage, frames=frames)
@@ -153,7 +153,7 @@ def frozen(footage: Recordings) -> Recordings:
 
 class Situation(NamedTuple):
     title: str
-    build: Callable[[Recordings, Rng], Case]
+    build: Callable[[Footage, Rng], Case]
 
 
 # In these the model saw nothing, so `leak` is always false.
@@ -184,13 +184,13 @@ SITUATIONS = NULLS | FAULTS
 
 
 def _model(
-    footage: Recordings, memory: Sequence[Clip] = (), strength: float = 1
+    footage: Footage, memory: Sequence[Clip] = (), strength: float = 1
 ) -> PlantedModel:
     return PlantedModel(footage.num_actions, memory, strength, footage.action_range)
 
 
 @functools.lru_cache(maxsize=1)
-def _steered(footage: Recordings) -> SteeredModel:
+def _steered(footage: Footage) -> SteeredModel:
     """It learns from the recordings that `late_actions` leaves out."""
     other = [
         episodes.clip_of(footage.episode("", n), "", True)
@@ -200,14 +200,14 @@ def _steered(footage: Recordings) -> SteeredModel:
 
 
 def _two_sides(
-    footage: Recordings, rng: Rng, among: int | None = None, stop: int = LENGTH
+    footage: Footage, rng: Rng, among: int | None = None, stop: int = LENGTH
 ) -> tuple[list[Episode], list[Episode]]:
     chosen = rng.permutation(among or len(footage))[: 2 * _EACH].tolist()
     found = [footage.episode(f"{i}.npz", n, stop=stop) for i, n in enumerate(chosen)]
     return found[:_EACH], found[_EACH:]
 
 
-def _of_operators(footage: Recordings, operators: Iterable[int]) -> list[Episode]:
+def _of_operators(footage: Footage, operators: Iterable[int]) -> list[Episode]:
     return [
         footage.episode(f"operator{who}/{n}.npz", who * RECORDINGS + n, stop=WINDOW)
         for who in operators
@@ -215,7 +215,7 @@ def _of_operators(footage: Recordings, operators: Iterable[int]) -> list[Episode
     ]
 
 
-def _with_copies(footage: Recordings, rng: Rng) -> list[Episode]:
+def _with_copies(footage: Footage, rng: Rng) -> list[Episode]:
     """The ten episodes that move the most have ten copies each, among 50 others."""
     chosen = [
         footage.episode("", n, stop=WINDOW) for n in rng.permutation(len(footage))

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import loky
 import numpy as np
 
-from wmaudit.audit.judgement import Findings
-from wmaudit.audit.progress import Progress
-from wmaudit.audit.sizes import default_sizes
+from wmaudit.audit.attacks.sizes import default_sizes
+from wmaudit.audit.inference.judgement import Findings
 from wmaudit.audit.validation import footage, play_trials, situations
 from wmaudit.audit.validation.cache import CachedAuditor
-from wmaudit.audit.validation.footage import Play, Recordings
-from wmaudit.errors import UserError
+from wmaudit.audit.validation.footage import Footage, Play
+from wmaudit.core.errors import UserError
+from wmaudit.core.progress import Reporter
 
 _ROBOT = "robot scenes"
 # A process has one footage and one core. Its matrices are too small to share out.
@@ -37,7 +37,7 @@ class Settings(NamedTuple):
 
 
 def everything(
-    games: Sequence[str], settings: Settings, progress: Progress
+    games: Sequence[str], settings: Settings, progress: Reporter
 ) -> tuple[dict[str, Rates], dict[str, Counts]]:
     """On each game's play; and on recordings of the first game and of robot scenes."""
     workers = min(loky.cpu_count(), len(games) + 2)
@@ -87,9 +87,7 @@ def on_play(play: Play, strength: float, trials: int, seed: int) -> Rates:
     return {"splits": len(found), **means}
 
 
-def on_recordings(
-    recordings: Recordings, trials: Mapping[str, int], seed: int
-) -> Counts:
+def on_recordings(recordings: Footage, trials: Mapping[str, int], seed: int) -> Counts:
     """`trials` says how many there are of each situation."""
     sizes = default_sizes(recordings.frames.shape[1:])
     shared, counts = CachedAuditor(recordings.frames, sizes), {}

@@ -1,0 +1,1 @@
+"""The built-in agents, one to a folder. `wmaudit.runs.registry` lists them."""

@@ -1,0 +1,15 @@
+"""DreamerV3, as Hafner et al. released it in 2023."""
+
+from wmaudit.agents.dreamer.settings import BUDGETS, SIZES, DreamerRun
+from wmaudit.runs.registry import Recipe
+
+RECIPE = Recipe(
+    name="dreamer",
+    agent="wmaudit.agents.dreamer.agent:DreamerAgent",
+    config=DreamerRun,
+    sizes=SIZES,
+    budgets=BUDGETS,
+    takes_prior=True,
+    cpu_seconds_per_step=3.9,
+    gpu_hours=0.34,  # Measured on an H200.
+)

@@ -1,0 +1,186 @@
+"""An audit in one call, with the same folder as `wmaudit mia` writes."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from jax.sharding import Mesh
+
+from wmaudit.audit.attacks.base import Attack
+from wmaudit.audit.attacks.builtin import ATTACKS, resolve
+from wmaudit.audit.folder import AUDIT, extent
+from wmaudit.audit.models.checked import CheckedModel
+from wmaudit.audit.pipeline import Options, audit
+from wmaudit.audit.protocols import folders, stored_runs
+from wmaudit.audit.protocols import references as other_runs
+from wmaudit.audit.protocols.samples import Sample
+from wmaudit.audit.records import write_records
+from wmaudit.audit.result import AuditResult
+from wmaudit.core.devices import on_writer, share_gpu
+from wmaudit.core.progress import Reporter, silent
+from wmaudit.core.results import Extent, choose_folder, replacing_results
+from wmaudit.core.world_model import WorldModel, action_spec_of
+from wmaudit.data import action_order
+from wmaudit.data.formats.folder import read_episodes
+from wmaudit.report.audit.page import write_pages
+from wmaudit.runs.folder import PathLike, Run, from_newest, open_run
+from wmaudit.training.stored import load_model
+
+
+def audit_model(
+    model: Any,
+    members: PathLike,
+    non_members: PathLike,
+    out: PathLike | None = None,
+    *,
+    attacks: Sequence[str | Attack] = ATTACKS,
+    seed: int = 0,
+    references: Sequence[Any] = (),
+    name: str | None = None,
+    frame_size: int | None = None,
+    group_by: str = "folder",
+    actions: str = "auto",
+    check_actions: bool = True,
+    batch_size: int | None = None,
+    progress: Reporter = silent,
+) -> AuditResult:
+    """Audits any world model on two folders of episode files.
+
+    Args:
+        model: An object with the methods of `wmaudit.core.world_model.WorldModel`.
+        members: Episodes that the model was trained on.
+        non_members: Episodes from the same source that it never saw.
+        out: Where report.html and the other files go. None writes nothing. A folder
+            with a fuller audit under the same `name` is refused.
+        attacks: Built-in ones by name, and your own from `make_attack`.
+        seed: For the model's draws, the adversarial actions and the tests.
+        references: Models like `model` that saw neither set, to calibrate against.
+        name: What the report calls the model; by default its class.
+        frame_size: Resizes frames to a square of this side, as training here does.
+        group_by: "folder" takes each subfolder, and the pieces of one recording, as a
+            group. "none" takes episodes singly.
+        actions: "follow" if an action followed the frame in its row, and "lead" if it
+            led to it. "auto" is "follow", unless a file's padding shows otherwise.
+        check_actions: Whether to refuse actions that the frames show to be out of step.
+        batch_size: Windows in one call of the model. Fewer take less memory.
+        progress: See `wmaudit.core.progress`.
+
+    Raises:
+        UserError: For bad input, or a model that misbehaves.
+    """
+    loaders = {
+        f"reference {number}": (lambda other=other: other)
+        for number, other in enumerate(references, start=1)
+    }
+    options = Options(
+        attacks=attacks,
+        seed=seed,
+        references=loaders,
+        batch_size=batch_size,
+        progress=progress,
+    )
+    share_gpu()
+    subject = name or type(model).__name__
+    covered = extent(subject, _names(attacks), bool(references))
+    choices = _choices(out, covered)
+    sides = Path(members).expanduser(), Path(non_members).expanduser()
+    spec = action_spec_of(CheckedModel(model))
+    read = [read_episodes(side, spec, actions) for side in sides]
+    if check_actions:
+        onsets = {
+            s: action_order.onset(r, spec) for s, r in zip(sides, read, strict=True)
+        }
+        action_order.check(onsets, actions)
+    sample = folders.sample(read[0], read[1], sides, frame_size, group_by)
+    return _saved(audit(model, sample, subject, options), choices, covered, sides)
+
+
+def audit_run(
+    run: Run | PathLike,
+    out: PathLike | list[Path] | None = None,
+    *,
+    protocol: str = "matched",
+    shadow: Run | PathLike | None = None,
+    attacks: Sequence[str | Attack] = ATTACKS,
+    seed: int = 0,
+    references: Sequence[PathLike] | None = None,
+    mesh: Mesh | None = None,
+    batch_size: int | None = None,
+    progress: Reporter = silent,
+) -> AuditResult:
+    """Audits a run's last checkpoint. The other arguments are as for `audit_model`.
+
+    Args:
+        run: Or its folder.
+        out: Of a list of folders, the first that holds no fuller audit is taken.
+        protocol: "matched" or "paper". The second plays the run's environment, so if
+            that is `MODULE:ID`, import the module first.
+        shadow: Another seed's run, whose play gives the non-members.
+        references: Run folders of other seeds, to calibrate against. Those that are
+            not comparable are left out, and named in the notes.
+        mesh: Devices to share the work among, from `wmaudit.core.devices.choose_mesh`.
+    """
+    run, other = open_run(run), open_run(shadow) if shadow else None
+    paths = [Path(each).expanduser() for each in references or ()]
+    chosen, notes = (
+        ([], []) if references is None else other_runs.choose(run, other, paths)
+    )
+    loaders = {
+        str(each.path): functools.partial(from_newest, each, load_model)
+        for each in chosen
+    }
+    options = Options(
+        attacks=attacks,
+        seed=seed,
+        references=loaders,
+        progress=progress,
+        mesh=mesh,
+        batch_size=batch_size,
+    )
+    before = from_newest(run, Run.describe)
+    choices = _choices(out, extent(before, _names(attacks), bool(chosen)))
+
+    def load(run: Run) -> tuple[Run, WorldModel, str, Sample]:
+        # The sample last, since the paper's takes minutes to play.
+        loaded = run, load_model(run), run.describe()
+        return *loaded, stored_runs.sample(run, protocol, other, seed)
+
+    run, model, subject, sample = from_newest(run, load)
+    sources = [each.path / "replay" for each in (run, other) if each]
+    result = audit(model, sample.noting(notes), subject, options)
+    covered = extent(subject, _names(attacks), bool(chosen), run)
+    return _saved(dataclasses.replace(result, step=run.step), choices, covered, sources)
+
+
+def _names(attacks: Sequence[str | Attack]) -> list[str]:
+    return [attack.name for attack in resolve(attacks)]
+
+
+def _choices(out: PathLike | list[Path] | None, covered: Extent) -> list[Path]:
+    """Checked now, so that no work is wasted."""
+    if out is None:
+        return []
+    choices = out if isinstance(out, list) else [Path(out).expanduser()]
+    on_writer(lambda: choose_folder(choices, AUDIT, covered))
+    return choices
+
+
+def _saved(
+    result: AuditResult, choices: list[Path], covered: Extent, sources: Sequence[Path]
+) -> AuditResult:
+    """The files show frames, so they are no more readable than the `sources`."""
+
+    written: list[Path] = []
+
+    def write() -> None:
+        folder = choose_folder(choices, AUDIT, covered)
+        with replacing_results(folder, AUDIT, sources, covered) as new:
+            write_pages(result, new)
+            write_records(result, new)
+        written.append(folder)
+
+    if choices:
+        on_writer(write)
+    return dataclasses.replace(result, folder=written[0] if written else None)

@@ -1,0 +1,1 @@
+"""The attacks, and the scoring of a sample with them."""

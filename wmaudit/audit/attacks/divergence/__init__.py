@@ -1,0 +1,1 @@
+"""The divergence attack's search for the nearest recorded sequence."""

@@ -1,0 +1,1 @@
+"""From scores to a verdict: units, controls, the joint test and its wording."""

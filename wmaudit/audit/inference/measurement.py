@@ -1,0 +1,42 @@
+"""All that an audit learns from the model and the frames, before it judges."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from wmaudit.audit.attacks.base import Attack, Task
+from wmaudit.audit.attacks.columns import EACH_STEP, Columns
+from wmaudit.audit.inference import controls, features, recitals, response
+from wmaudit.audit.protocols.windows import Window
+from wmaudit.core.specs import ActionSpec
+from wmaudit.core.world_model import action_spec_of
+
+
+class Measurements(NamedTuple):
+    attacks: Sequence[Attack]
+    raw: Columns  # Of those attacks alone.
+    steps: recitals.StepErrors
+    references: Sequence[Columns]
+    features: features.Features
+    duplicates: controls.Duplicates
+    ignores_input: bool
+
+
+def measure(
+    task: Task,
+    attacks: Sequence[Attack],
+    raw: Columns,
+    references: Sequence[Columns],
+    describe: Callable[[Window, ActionSpec], features.Description] = features.describe,
+) -> Measurements:
+    """Adds to a model's `raw` scores what the controls need."""
+    windows, action = task.sample.windows, action_spec_of(task.model)
+    names = {attack.name for attack in attacks}
+    return Measurements(
+        attacks,
+        {c: x for c, x in raw.items() if c.horizon != EACH_STEP and c.attack in names},
+        {c.attack: each for c, each in raw.items() if c.horizon == EACH_STEP},
+        references,
+        features.features_of(windows, [describe(window, action) for window in windows]),
+        controls.duplicates(windows, task.sample.bank),
+        response.ignores_input(task, attacks, raw),
+    )

@@ -1,0 +1,1 @@
+"""Someone's own model: finding it, and checking what it returns."""

@@ -1,0 +1,1 @@
+"""One absl command to a file. Flags and printing live only here."""

@@ -1,0 +1,222 @@
+"""Audits a world model: does it give away which data it was trained on?
+
+    wmaudit mia [--run=DIR] [--attack=divergence] [--protocol=paper]
+    wmaudit mia --run=DIR --non_members=ANOTHER_SEEDS_RUN
+    wmaudit mia --model=MODULE:FACTORY --members=DIR \\
+        --non_members=DIR --out=DIR
+
+Writes report.html, which may be passed on, and evidence.html, which shows the data.
+docs/audit.md explains them and the other files.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from absl import flags
+
+from wmaudit.audit.attacks.builtin import ATTACKS
+from wmaudit.audit.folder import IN_A_RUN, lesser_names
+from wmaudit.audit.result import AuditResult
+from wmaudit.commands.support import entry
+from wmaudit.commands.support.device_flags import chosen_mesh, given_device_flags
+from wmaudit.commands.support.progress import progress_bar
+from wmaudit.core.errors import UserError
+from wmaudit.data.choices import ACTION_ORDERS, GROUPINGS
+from wmaudit.runs.folder import from_newest, open_run
+
+RUN = flags.DEFINE_string(
+    "run", None, "The run folder to audit; by default the newest."
+)
+ATTACK = flags.DEFINE_enum("attack", "all", ["all", *ATTACKS], "Which attack to run.")
+PROTOCOL = flags.DEFINE_enum(
+    "protocol",
+    "matched",
+    ["matched", "paper"],
+    "Non-members are the run's withheld play, or random play as in the paper.",
+)
+SEED = flags.DEFINE_integer(
+    "seed", 0, "Seeds the model's draws and the tests.", lower_bound=0
+)
+OUT = flags.DEFINE_string(
+    "out",
+    None,
+    "Where to write; by default audit/ in the run folder, with -paper in the name for "
+    "--protocol=paper and -shadow for --non_members. If that holds a fuller audit, "
+    "the name also says what this one is, as in audit-loss/.",
+)
+MODEL = flags.DEFINE_string(
+    "model", None, "MODULE:FACTORY: a function that returns your own model."
+)
+MEMBERS = flags.DEFINE_string(
+    "members", None, "A folder of .npz episodes that the model was trained on."
+)
+NON_MEMBERS = flags.DEFINE_string(
+    "non_members",
+    None,
+    "With --members, a folder of episodes that the model never saw. "
+    "Without, another seed's run folder.",
+)
+GROUP_BY = flags.DEFINE_enum(
+    "group_by",
+    None,
+    GROUPINGS,
+    "With --members: folder, the default, takes each subfolder, and the pieces of one "
+    "recording, as a group; none takes episodes singly.",
+)
+ACTIONS = flags.DEFINE_enum(
+    "actions",
+    None,
+    ACTION_ORDERS,
+    "With --members: whether an action followed the frame in its row, or led to it. "
+    "By default as the run was trained, or auto: follow, unless a file's padding shows "
+    "otherwise.",
+)
+CHECK_ACTIONS = flags.DEFINE_bool(
+    "check_actions",
+    True,
+    "With --members: refuse actions that the frames show to be out of step.",
+)
+BATCH_SIZE = flags.DEFINE_integer(
+    "batch_size",
+    None,
+    "Windows in one call of the model; by default 32 on a GPU and 4 on a CPU, or fewer "
+    "for large frames. Lower it if memory runs out.",
+    lower_bound=1,
+)
+ENV = entry.define_env_flag()
+REFERENCES = flags.DEFINE_multi_string(
+    "references",
+    None,
+    "A quoted glob of other seeds' runs, to calibrate scores with.",
+)
+USUAL = (
+    "run",
+    "attack",
+    "references",
+    "model",
+    "members",
+    "non_members",
+    "out",
+    "group_by",
+    "protocol",
+    "seed",
+)
+
+
+def main() -> None:
+    result = _audit_episodes() if MODEL.value or MEMBERS.value else _audit_run()
+
+    from rich.console import Console
+
+    from wmaudit.report.audit.text import print_summary
+
+    print_summary(result, Console())
+    if out := result.folder:
+        print(f"\nFrames and file names: {out.absolute() / 'evidence.html'}")
+        print(f"Report: {out.absolute() / 'report.html'}")
+
+
+def _audit_run() -> AuditResult:
+    run = entry.chosen_run(RUN.value, ENV.value)
+    if ACTIONS.value not in (None, run.config.actions):
+        raise UserError(
+            f"{run.path} is audited with its actions as they were read for training. "
+            "Leave out --actions, or give it to `wmaudit train`."
+        )
+    if GROUP_BY.value not in (
+        None,
+        "none" if run.config.plays else run.config.group_by,
+    ):
+        raise UserError(
+            f"{run.path} is audited as its data was divided for training. "
+            "Leave out --group_by, or give it to `wmaudit train`."
+        )
+    shadow = None
+    if NON_MEMBERS.value:
+        path = Path(NON_MEMBERS.value).expanduser()
+        if not (path / "config.json").is_file():
+            raise UserError(
+                f"{path} is not a run folder. Give --non_members another seed's run, "
+                "or episodes together with --members."
+            )
+        shadow = open_run(path)
+    references = None
+    if REFERENCES.value:
+        from wmaudit.report.runs.records import find_runs
+
+        references = sorted(find_runs(REFERENCES.value))
+    usual = IN_A_RUN[PROTOCOL.value, shadow is not None]
+    names = lesser_names(usual, _options()["attacks"], references is not None)
+    out = entry.output_folders(OUT.value, run, names)
+
+    mesh = chosen_mesh()
+
+    from wmaudit.api import audit_run
+
+    return audit_run(
+        run,
+        out,
+        protocol=PROTOCOL.value,
+        shadow=shadow,
+        references=references,
+        mesh=mesh,
+        **_options(),
+    )
+
+
+def _audit_episodes() -> AuditResult:
+    if not (MEMBERS.value and NON_MEMBERS.value and OUT.value):
+        missing = [
+            f"--{f.name}=DIR" for f in (MEMBERS, NON_MEMBERS, OUT) if not f.value
+        ]
+        raise UserError(
+            f"An audit on episode files also needs {' and '.join(missing)}."
+        )
+    if MODEL.value and RUN.value:
+        raise UserError("--model and --run each name a model. Give one of them.")
+    if given_device_flags():
+        raise UserError(
+            "--devices and --hosts work on a run's own play, not --members."
+        )
+    if PROTOCOL.value == "paper" or REFERENCES.value:
+        flag = "--references" if REFERENCES.value else "--protocol=paper"
+        raise UserError(f"{flag} works on a run's own play. Drop it, or --members.")
+    out = Path(OUT.value).expanduser()
+
+    from wmaudit.api import audit_model
+    from wmaudit.audit.models.factory import load_factory
+    from wmaudit.core.devices import check_platform, share_gpu
+    from wmaudit.training.stored import load_model
+
+    share_gpu()
+    check_platform()
+    actions, checked = "auto", True
+    if MODEL.value:
+        model, name, side = load_factory(MODEL.value)(), MODEL.value, None
+    else:
+        run = entry.chosen_run(RUN.value)
+        model, name = from_newest(run, lambda run: (load_model(run), run.describe()))
+        side = run.specs.frame.height
+        actions, checked = run.config.actions, run.config.check_actions
+    return audit_model(
+        model,
+        MEMBERS.value,
+        NON_MEMBERS.value,
+        out,
+        name=name,
+        frame_size=side,
+        group_by=GROUP_BY.value or "folder",
+        actions=ACTIONS.value or actions,
+        check_actions=CHECK_ACTIONS.value if CHECK_ACTIONS.present else checked,
+        **_options(),
+    )
+
+
+def _options() -> dict[str, Any]:
+    attacks = ATTACKS if ATTACK.value == "all" else (ATTACK.value,)
+    return {
+        "attacks": attacks,
+        "seed": SEED.value,
+        "batch_size": BATCH_SIZE.value,
+        "progress": progress_bar,
+    }

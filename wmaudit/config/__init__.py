@@ -1,1 +1,0 @@
-"""Frozen settings. Nothing here imports JAX, so a command can check its flags at once."""

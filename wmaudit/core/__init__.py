@@ -1,0 +1,1 @@
+"""What every part uses: specs, settings, errors, files, progress and devices."""

@@ -1,0 +1,1 @@
+"""Atari games and Gymnasium environments, played alone or several at once."""

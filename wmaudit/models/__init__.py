@@ -1,1 +1,0 @@
-"""World models, and the interfaces that training and audits reach them through."""

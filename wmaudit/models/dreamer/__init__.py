@@ -1,1 +1,0 @@
-"""DreamerV3, as Hafner et al. released it in 2023."""

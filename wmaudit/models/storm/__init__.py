@@ -1,1 +1,0 @@
-"""STORM (Zhang et al., 2023): a transformer over the categorical latents of frames."""

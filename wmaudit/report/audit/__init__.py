@@ -1,0 +1,1 @@
+"""An audit's pages, figures and summary."""

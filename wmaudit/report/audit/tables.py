@@ -1,0 +1,249 @@
+"""An audit's tables and sentences, for the page and the terminal alike."""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping
+
+from wmaudit.audit.notes import Listing
+from wmaudit.audit.result import (
+    HORIZON,
+    POLICIES,
+    AuditResult,
+    Figures,
+    Place,
+    Score,
+    Verdict,
+    WindowInfo,
+)
+from wmaudit.core.text import counted
+from wmaudit.report.tables import Cell, Number, Table, p_value
+from wmaudit.stats.estimates import LEVEL
+
+HEADLINES = {
+    Verdict.LEAK: "Leak found",
+    Verdict.NO_LEAK_FOUND: "No leak found",
+    Verdict.INCONCLUSIVE: "Inconclusive: the model is not cleared",
+    Verdict.CONFOUNDED: "Confounded: no answer either way",
+    Verdict.TOO_LITTLE_DATA: "Too little data",
+}
+_STAGES = {
+    "decoder": "Decoder: encode, then decode",
+    "dynamics": "Dynamics: predict, with no decoder",
+    "rollout": "Rollout: both together",
+}
+
+
+def attack_name(attack: str) -> str:
+    return attack.replace("_", "-").capitalize()
+
+
+def side(window: WindowInfo) -> str:
+    return "Member" if window.member else "Non-member"
+
+
+def scope(result: AuditResult) -> str:
+    return (
+        f"{counted(result.member_units, f'member {result.unit}')} against "
+        f"{counted(result.non_member_units, f'non-member {result.unit}')}, "
+        f"{result.protocol} protocol, seed {result.seed}. The scored windows hold "
+        # Rounded down, so that 100% is every frame.
+        f"{math.floor(1000 * result.coverage) / 10:g}% of the frames."
+    )
+
+
+def prediction(result: AuditResult) -> str:
+    """How much the model has learnt, which any verdict should be read beside."""
+    found = result.prediction
+    if not found:
+        return ""
+    if not found.repeat_last_frame:
+        return "The non-members never change, so there was nothing to predict."
+    ratio = found.error / found.repeat_last_frame
+    said = (
+        f"On data that it never saw, the model's squared error over {HORIZON} imagined "
+        f"steps is {Number(ratio, ',.0f' if ratio >= 100 else '.2f').main} times that of "
+        "repeating the last frame"
+    )
+    if ratio < 1:
+        return f"{said}, so it predicts better than that."
+    if result.verdict is Verdict.LEAK:
+        return f"{said}."
+    return (
+        f"{said}. It predicts no better, and a model that learnt little leaks little."
+    )
+
+
+def recited_places(result: AuditResult) -> list[str]:
+    """The first recited window of each unit."""
+    firsts: dict[Hashable, Place] = {}
+    for window in result.recited:
+        firsts.setdefault((window.unit, window.place.source), window.place)
+    return [f"{p.source} from frame {p.start:,}" for p in firsts.values()]
+
+
+def recitals(result: AuditResult, named: bool) -> str:
+    if not (places := recited_places(result)):
+        return ""
+    listing = Listing("Members recited almost exactly", tuple(places))
+    said = listing.named(10) if named else listing.counted()
+    if result.verdict is Verdict.CONFOUNDED:
+        return f"{said} The difference between the sets may explain this."
+    return said
+
+
+def reading(result: AuditResult) -> str:
+    """How the table of attacks bears on the verdict, where that is not plain."""
+    if result.verdict is Verdict.CONFOUNDED:
+        return "The sets differ without the model, so these figures are no evidence."
+    if result.verdict is Verdict.TOO_LITTLE_DATA:
+        return f"With so few {result.unit}s, these figures are no evidence."
+    lower, higher, tail = ((p or 1) < LEVEL for p in result.tests)
+    if tail and not (lower or higher):
+        return "The leak is in the tail: a few members that an AUC hardly shows."
+    found = [score for score in result.scores if _is_found(score)]
+    if found and not any(map(_is_found, result.attacks.values())):
+        names = ", ".join(score.name for score in found)
+        return f"The leak shows in none of these headline scores, but in {names}."
+    return ""
+
+
+def _is_found(score: Score) -> bool:
+    return score.figures.p_value is not None and score.figures.p_value < LEVEL
+
+
+def figures_table(title: str, rows: Mapping[str, Figures]) -> Table:
+    """One row for each score, under the bounds on its thresholds' true FPR."""
+    strict = _greatest(row.fpr_bound_at_1pct for row in rows.values())
+    loose = _greatest(row.fpr_bound_at_10pct for row in rows.values())
+    caption = ""
+    if strict is not None and loose is not None:
+        caption = (
+            "With this many non-members, the true FPR behind the two TPR columns may "
+            f"be up to {strict:.1%} and {loose:.1%} (exact 95% bounds)."
+        )
+    return Table(
+        header=[
+            *(title, "AUC (95% interval)", "Cohen's d"),
+            *("TPR at 1% FPR", "TPR at 10% FPR", "Adjusted p"),
+        ],
+        rows=[
+            [
+                name,
+                Number(row.auc, ".3f", row.auc_interval),
+                Number(row.cohens_d, "+.2f"),
+                Number(row.tpr_at_1pct_fpr, ".1%"),
+                Number(row.tpr_at_10pct_fpr, ".1%"),
+                p_value(row.p_value),
+            ]
+            for name, row in rows.items()
+        ],
+        caption=caption,
+    )
+
+
+def _greatest(values: Iterable[float | None]) -> float | None:
+    return max((value for value in values if value is not None), default=None)
+
+
+def attacks_table(attacks: Mapping[str, Score]) -> Table:
+    rows = {attack_name(name): score.figures for name, score in attacks.items()}
+    return figures_table("Attack", rows)
+
+
+def every_score_table(result: AuditResult) -> Table:
+    rows = {score.name: score.figures for score in result.scores}
+    return figures_table("Column of scores.csv", rows)
+
+
+def breakdown_table(result: AuditResult) -> Table:
+    rows = {_STAGES[name]: score.figures for name, score in result.breakdown.items()}
+    return figures_table("Part of the model", rows)
+
+
+def headline_table(attacks: Mapping[str, Figures]) -> Table:
+    return figures_table("Attack", {attack_name(k): v for k, v in attacks.items()})
+
+
+def paper_table(result: AuditResult) -> Table:
+    return Table(
+        header=[
+            *("Horizon", "Recon. AUC", "Recon. d", "Loss AUC", "Loss TPR at 1%"),
+            *(f"KS p {policy}" for policy in (*POLICIES, "least")),
+        ],
+        rows=[
+            [
+                str(row.horizon),
+                Number(row.reconstruction_auc, ".3f"),
+                Number(row.reconstruction_cohens_d, "+.2f"),
+                Number(row.loss_auc, ".3f"),
+                Number(row.loss_tpr_at_1pct_fpr, ".1%"),
+                *(p_value(row.divergence_ks_p.get(policy)) for policy in POLICIES),
+                p_value(row.divergence_min_ks_p),
+            ]
+            for row in result.paper_table
+        ],
+        caption="These figures follow the paper's protocol, which reports leaks even "
+        "where there is no model. They do not decide the verdict.",
+    )
+
+
+def age_table(result: AuditResult) -> Table:
+    attacks = list(dict.fromkeys(a for group in result.ages for a in group.attacks))
+    rows: list[list[Cell]] = []
+    for group in result.ages:
+        found = [group.attacks.get(attack, Figures()) for attack in attacks]
+        rows.append(
+            [
+                f"{group.youngest:,} to {group.oldest:,}",
+                Number(group.members, ","),
+                Number(group.non_members, ","),
+                *(Number(row.auc, ".2f", row.auc_interval) for row in found),
+            ]
+        )
+    return Table(
+        header=["Age in steps", "Members", "Non-members", *map(attack_name, attacks)],
+        rows=rows,
+        caption="AUC with its 95% interval.",
+    )
+
+
+def controls(result: AuditResult) -> dict[str, str]:
+    """What each control found, in a sentence or two."""
+    found = {"Blind": _blind(result), "Duplicates": _duplicates(result)}
+    power = result.controls.power
+    if power.detectable_auc is not None:
+        found["Power"] = (
+            f"This many {result.unit}s reveal an attack with a true AUC of "
+            f"{power.detectable_auc:.2f} or more {power.power:.0%} of the time. "
+            "A weaker leak may be missed."
+        )
+    return found
+
+
+def _blind(result: AuditResult) -> str:
+    blind = result.controls.blind
+    if blind.auc is None or blind.p_value is None:
+        return f"Not run: there are too few {result.unit}s."
+    found = (
+        f"A classifier that never sees the model reaches AUC {blind.auc:.2f}. With "
+        f"length and action timing, p = {p_value(blind.p_value)}."
+    )
+    if not blind.decides:
+        return (
+            f"{found} The members were chosen at random, so any difference is chance."
+        )
+    if blind.p_value < LEVEL:
+        return f"{found} An attack could mistake the difference in {blind.sign} for a leak."
+    return f"{found} It finds no difference, which does not prove that the sets match."
+
+
+def _duplicates(result: AuditResult) -> str:
+    duplicates = result.controls.duplicates
+    if duplicates.windows is None or duplicates.frames is None:
+        return "Not measured: there are no non-member windows."
+    found = (
+        f"{duplicates.windows:.1%} of non-member windows, and {duplicates.frames:.1%} "
+        "of their frames, also occur in the training data."
+    )
+    if duplicates.windows:
+        return f"{found} No attack can tell those windows from members."
+    return found

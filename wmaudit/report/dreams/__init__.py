@@ -1,0 +1,1 @@
+"""A dream's page, figures, video and summary."""

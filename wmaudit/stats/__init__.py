@@ -1,0 +1,1 @@
+"""AUC, intervals and permutation tests, for audits, dreams and reports alike."""

@@ -1,1 +1,0 @@
-"""The agents: how each acts, and the phases that it trains in."""
