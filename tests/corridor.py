@@ -91,6 +91,7 @@ _WRAPPED = {
     "stacked": lambda: wrappers.FrameStackObservation(
         wrappers.TransformObservation(Corridor("grey"), np.copy, None), 3
     ),
+    "faulty": lambda: wrappers.TransformAction(Corridor(), lambda a: 7 * a, None),
     "reward_array": lambda: wrappers.TransformReward(Corridor(), np.atleast_1d),
 }
 for _name, _make in _WRAPPED.items():

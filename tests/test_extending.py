@@ -9,6 +9,7 @@ import pytest
 from tests import toy_agent
 from tests.audit import toys
 from tests.tiny import assert_same_run, stop_at
+from wmaudit import api
 from wmaudit.api import (
     Ability,
     UserError,
@@ -119,3 +120,19 @@ def test_an_attack_that_gives_a_constant_clears_no_model(sides):
 def test_a_faulty_attack_is_named(sides, name, score, message):
     with pytest.raises(UserError, match=message):
         audit_model(Lookup(sides[0]), *sides, attacks=[make_attack(name, score)])
+
+
+def test_it_trains_and_plays_through_the_api_on_frames(greedy, tmp_path):
+    settings = {
+        "env": "tests.corridor:rgb-v0",
+        "protocol": {"frame_size": 8},
+        "size": None,
+    }
+
+    run = api.train(tmp_path, agent="greedy", steps=np.int64(200), **settings)
+    run = api.train(run, agent="greedy", steps=300, **settings)
+
+    player = api.make_player(run)
+    assert run.step == 300 and api.Policy(run).act(player.observation) in range(3)
+    with pytest.raises(UserError, match="Use 0 to 2"):
+        player.step(-1)

@@ -6,6 +6,11 @@ import sys
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
+import pytest
+
+from wmaudit.api import UserError
+
 PAGE = Path(__file__).parents[1] / "docs" / "python.md"
 
 
@@ -31,3 +36,7 @@ def test_every_example_runs(tmp_path, monkeypatch):
     assert (worst > mean).all()
     assert "The highest one-step loss" in Path("audit/report.html").read_text()
     assert "Jump in h" in Path("dream/tables/ground_truth.md").read_text()
+    with pytest.raises(UserError, match=r"fuller result.* the detector jump"):
+        names["api"].dream_run(names["run"], "dream", games=2, steps=48, spacing=8)
+    with pytest.raises(UserError, match="takes uint8 frames"):
+        names["model"].encode(names["frames"], np.zeros((1, 15), int), names["seed"])

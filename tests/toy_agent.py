@@ -8,11 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from wmaudit.api import Agent, Learner, Phase, Recipe
-from wmaudit.core.settings import Settings, setting
+from wmaudit.api import Agent, Learner, Phase, Recipe, RunConfig, Settings, setting
 from wmaudit.core.specs import Discrete, Specs, Vector
 from wmaudit.envs.game import Outcome
-from wmaudit.runs.config import RunConfig
 
 ROUNDS = 10
 
@@ -70,16 +68,26 @@ class Greedy(Agent):
         return (Phase("values", windows, self.update, start=self.random_steps),)
 
     def init(self, key):
-        shape = self.specs.observations["numbers"].size, self.specs.action.size
-        params = {"values": jnp.zeros(shape)}
+        params = {
+            name: jnp.zeros((*spec.shape, self.specs.action.size))
+            for name, spec in self.specs.parts
+        }
         state = self.toolkit.optimiser(self.config.model).init(params)
         return Learner(params, {"values": state}, {"updates": jnp.int32(0)}, key)
 
     def act(self, params, memory, seen, key, evaluating):
-        return memory, (seen.observation["numbers"] @ params["values"]).argmax(-1)
+        return memory, self.values(params, seen.observation).argmax(-1)
+
+    def values(self, params, observation):
+        return sum(
+            jnp.tensordot(
+                jnp.tanh(1.0 * observation[name]), params[name], len(spec.shape)
+            )
+            for name, spec in self.specs.parts
+        )
 
     def loss(self, params, rows, key):
-        values = rows.observation["numbers"] @ params["values"]
+        values = self.values(params, rows.observation)
         taken = (values * self.specs.action.vectors(rows.action)).sum(-1)
         each = jnp.square(taken - rows.reward).mean(1)
         return each, {"loss/reward": each.mean()}

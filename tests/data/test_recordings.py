@@ -16,7 +16,7 @@ from wmaudit.core.errors import UserError
 from wmaudit.core.specs import Continuous, Discrete
 from wmaudit.data.episodes import Episode
 from wmaudit.data.formats.folder import action_spec, read_episodes
-from wmaudit.data.recordings import Table, draw
+from wmaudit.data.recordings import Dataset, draw
 from wmaudit.data.split import Draw, Split
 from wmaudit.runs.presets import make_config, run_name
 from wmaudit.runs.progress import Progress, write_progress
@@ -52,7 +52,7 @@ def test_each_episode_is_whole_on_one_side(data, agent, final_frame):
 def test_batches_are_even_windows_with_actions_scaled_to_one(data):
     found = taken(data)
     rows = np.arange(found.count(MEMBERS))
-    table = Table(found.rows(MEMBERS)._replace(reward=rows), found.run.specs.action)
+    table = Dataset(found.rows(MEMBERS)._replace(reward=rows), found.run.specs.action)
     batch, valid = draw(table, np.random.default_rng(0), 2000, 10)
     number = batch.reward.astype(int)
     assert (np.diff(number) % len(rows) == 1).all()

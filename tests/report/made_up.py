@@ -77,7 +77,7 @@ def audit(name="runs/krull", **changes):
         tests=r.PValues(0.0001, 1.0, 0.2),
         doubts=(r.Doubt.RECITAL,),
         recited=(member,),
-        prediction=r.Prediction(error=0.002, repeat_last_frame=0.008),
+        prediction=r.PredictionError(error=0.002, repeat_last_frame=0.008),
         groups=r.Groups(
             verdict=r.Verdict.NO_LEAK_FOUND,
             p_value=0.4,

@@ -6,7 +6,13 @@ from rich.console import Console
 
 from tests.report.made_up import AWKWARD, audit, bare_audit
 from wmaudit.audit.records import stored_step
-from wmaudit.audit.result import BlindControl, Figures, Prediction, PValues, Verdict
+from wmaudit.audit.result import (
+    BlindControl,
+    Figures,
+    PredictionError,
+    PValues,
+    Verdict,
+)
 from wmaudit.report.audit.text import print_summary
 
 
@@ -86,7 +92,7 @@ def test_coverage_recitals_and_groups_stand_beside_the_verdict():
     ],
 )
 def test_the_reader_is_told_whether_the_model_learnt_anything(error, baseline, said):
-    prediction = Prediction(error=error, repeat_last_frame=baseline)
+    prediction = PredictionError(error=error, repeat_last_frame=baseline)
 
     text = piped(audit(verdict=Verdict.NO_LEAK_FOUND, prediction=prediction))
 

@@ -1,5 +1,6 @@
 """Runs that earlier releases wrote. Never write these folders again: migrate them."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 from tests.catch import Catch
+from tests.tiny import stop_at
 from wmaudit.data.rewards import Result, as_arrived
 from wmaudit.runs.folder import open_run
 from wmaudit.runs.play import load_play
@@ -69,3 +71,11 @@ def test_dreamer_learns_from_the_rewards_that_format_1_stored():
             np.testing.assert_array_equal(
                 learnt.columns[name], stored[name], strict=True
             )
+
+
+def test_an_older_release_refuses_a_run_whose_rewards_it_would_misread(tmp_path):
+    run = open_run(shutil.copytree(STORED[0], tmp_path / "run"))
+
+    train({run.path: run.config}, stop_at(521), Catch)
+
+    assert json.loads((run.path / "config.json").read_text())["format_version"] == 3

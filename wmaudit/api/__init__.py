@@ -7,8 +7,10 @@ from wmaudit.audit.attacks.base import Attack
 from wmaudit.audit.attacks.custom import make_attack
 from wmaudit.audit.result import AuditResult
 from wmaudit.core.errors import UserError
+from wmaudit.core.settings import Settings, setting
 from wmaudit.core.world_model import Ability
 from wmaudit.dreams.detectors.base import Detector
+from wmaudit.runs.config import RunConfig
 from wmaudit.runs.folder import Run, open_run
 from wmaudit.runs.play import load_play
 from wmaudit.runs.registry import Recipe, register_agent
@@ -27,6 +29,8 @@ __all__ = [
     "Policy",
     "Recipe",
     "Run",
+    "RunConfig",
+    "Settings",
     "UserError",
     "audit_model",
     "audit_run",
@@ -38,5 +42,6 @@ __all__ = [
     "make_player",
     "open_run",
     "register_agent",
+    "setting",
     "train",
 ]

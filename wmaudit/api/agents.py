@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from wmaudit.core.devices import choose_mesh
 from wmaudit.core.errors import UserError
 from wmaudit.core.seeds import Stream
 from wmaudit.core.settings import dotted
@@ -15,7 +16,7 @@ from wmaudit.data.steps import stack_observations
 from wmaudit.envs.player import Player, open_game
 from wmaudit.runs.claims import stored_defaults
 from wmaudit.runs.evaluation import Evaluation, save_evaluation
-from wmaudit.runs.folder import RUNS, PathLike, Run, from_newest, open_run
+from wmaudit.runs.folder import RUNS, PathLike, Run, folder_of, from_newest, open_run
 from wmaudit.runs.metrics import Line
 from wmaudit.runs.presets import make_config, run_name
 from wmaudit.training import evaluate as evaluation
@@ -27,8 +28,9 @@ from wmaudit.training.stored import load_agent
 
 
 def train(
-    run: PathLike | None = None,
+    run: Run | PathLike | None = None,
     *,
+    devices: int | None = None,
     on_metrics: Callable[[Line], object] = lambda line: None,
     should_stop: Callable[[], bool] = lambda: False,
     **settings: Any,
@@ -37,15 +39,14 @@ def train(
 
     Args:
         run: Its folder; by default named after the settings, under runs/.
+        devices: How many of this host's to split the batch over.
         on_metrics: Called with each new line of metrics.jsonl.
         should_stop: Asked after every step. If it is true, the run is saved and returned.
         **settings: The command's flags. A group is a dict, as in `model={"width": 64}`.
     """
-    given = {
-        k: str(v) if isinstance(v, Path) else v for k, v in dotted(settings).items()
-    }
+    given = {k: _plain(v) for k, v in dotted(settings).items() if v is not None}
     config = make_config(given)
-    path = RUNS / run_name(config) if run is None else Path(run).expanduser()
+    path = RUNS / run_name(config) if run is None else folder_of(run)
     config = config.updated(stored_defaults(path, config, given))
 
     def watch(status: Status) -> bool:
@@ -53,10 +54,16 @@ def train(
             on_metrics(dict(line))
         return should_stop()
 
-    (trained,) = training.train({path: config}, watch)
+    (trained,) = training.train({path: config}, watch, mesh=choose_mesh(devices))
     if not config.plays and trained.progress().played >= config.steps:
         save_final_loss(trained)
     return trained
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    return str(value) if isinstance(value, Path) else value
 
 
 def evaluate(run: Run | PathLike, episodes: int = 100) -> Evaluation:
@@ -69,7 +76,7 @@ def evaluate(run: Run | PathLike, episodes: int = 100) -> Evaluation:
 
 def make_player(run: Run | PathLike, seed: int = 0) -> Player:
     """The run's game, played as for evaluation. It starts the next when one ends."""
-    config = open_run(run).config
+    config = open_run(run).config.updated({"seed": _plain(seed)})
     protocol = config.protocol.for_evaluation()
     return Player(open_game(config.source, protocol), protocol, seed, Stream.FRESH_PLAY)
 

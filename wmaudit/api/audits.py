@@ -20,12 +20,12 @@ from wmaudit.audit.records import write_records
 from wmaudit.audit.result import AuditResult
 from wmaudit.core.devices import on_writer, share_gpu
 from wmaudit.core.progress import Reporter, silent
-from wmaudit.core.results import Extent, choose_folder, replacing_results
+from wmaudit.core.results import Extent, as_choices, choose_folder, replacing_results
 from wmaudit.core.world_model import WorldModel, action_spec_of
 from wmaudit.data import action_order
 from wmaudit.data.formats.folder import read_episodes
 from wmaudit.report.audit.page import write_pages
-from wmaudit.runs.folder import PathLike, Run, from_newest, open_run
+from wmaudit.runs.folder import PathLike, Run, folder_of, from_newest, open_run
 from wmaudit.training.stored import load_model
 
 
@@ -105,7 +105,7 @@ def audit_run(
     shadow: Run | PathLike | None = None,
     attacks: Sequence[str | Attack] = ATTACKS,
     seed: int = 0,
-    references: Sequence[PathLike] | None = None,
+    references: Sequence[Run | PathLike] | None = None,
     mesh: Mesh | None = None,
     batch_size: int | None = None,
     progress: Reporter = silent,
@@ -123,7 +123,7 @@ def audit_run(
         mesh: Devices to share the work among, from `wmaudit.core.devices.choose_mesh`.
     """
     run, other = open_run(run), open_run(shadow) if shadow else None
-    paths = [Path(each).expanduser() for each in references or ()]
+    paths = list(map(folder_of, references or ()))
     chosen, notes = (
         ([], []) if references is None else other_runs.choose(run, other, paths)
     )
@@ -162,7 +162,7 @@ def _choices(out: PathLike | list[Path] | None, covered: Extent) -> list[Path]:
     """Checked now, so that no work is wasted."""
     if out is None:
         return []
-    choices = out if isinstance(out, list) else [Path(out).expanduser()]
+    choices = as_choices(out)
     on_writer(lambda: choose_folder(choices, AUDIT, covered))
     return choices
 

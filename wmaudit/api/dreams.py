@@ -6,8 +6,9 @@ from pathlib import Path
 
 from wmaudit.core.errors import UserError
 from wmaudit.core.progress import Reporter, silent
-from wmaudit.core.results import choose_folder
+from wmaudit.core.results import as_choices, choose_folder
 from wmaudit.dreams.detectors.base import Detector
+from wmaudit.dreams.detectors.builtin import detectors_for
 from wmaudit.dreams.pipeline import measure_dreams
 from wmaudit.dreams.records import extent
 from wmaudit.dreams.result import DreamOptions, DreamResult
@@ -38,9 +39,10 @@ def dream_run(
     run, chosen = open_run(run), DreamOptions().updated(options)
     if out is None:
         return measure_dreams(run, chosen, progress, own=detectors)
-    choices = out if isinstance(out, list) else [Path(out).expanduser()]
-    choose_folder(choices, DREAM, extent(from_newest(run, Run.describe), chosen))
+    choices = as_choices(out)
+    names = [each.name for each in detectors_for(run.config.lp, detectors)]
+    choose_folder(choices, DREAM, extent(from_newest(run, Run.describe), chosen, names))
     result = measure_dreams(run, chosen, progress, own=detectors)
-    folder = choose_folder(choices, DREAM, extent(result.subject, chosen, run))
+    folder = choose_folder(choices, DREAM, extent(result.subject, chosen, names, run))
     write_dream(result, folder, run)
     return dataclasses.replace(result, folder=folder)

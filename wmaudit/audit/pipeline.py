@@ -39,7 +39,7 @@ from wmaudit.audit.result import (
     Groups,
     PaperRow,
     PowerControl,
-    Prediction,
+    PredictionError,
     Score,
     Verdict,
     WindowInfo,
@@ -166,12 +166,12 @@ def audit(
 
 def _prediction(
     measured: Measurements, windows: Sequence[WindowInfo]
-) -> Prediction | None:
+) -> PredictionError | None:
     unseen = np.array([not (window.member or window.canary) for window in windows])
     if not unseen.any() or PREDICTION not in measured.steps:
         return None
     baseline = measured.features.described.rollout_baseline
-    return Prediction(
+    return PredictionError(
         error=float(measured.steps[PREDICTION][unseen].mean()),
         repeat_last_frame=float(baseline[unseen].mean()),
     )

@@ -137,7 +137,7 @@ class Controls:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Prediction:
+class PredictionError:
     """Squared error per pixel of rollouts on non-members, under their true actions."""
 
     error: float
@@ -242,7 +242,7 @@ class AuditResult:
     tests: PValues
     doubts: tuple[Doubt, ...]  # Beside any verdict; they make `inconclusive`.
     recited: tuple[WindowInfo, ...]  # Member windows that come back almost exactly.
-    prediction: Prediction | None  # None with no non-member, or no decoder.
+    prediction: PredictionError | None  # None with no non-member, or no decoder.
     groups: Groups | None
     why_no_groups: str | None
     summary: str  # The verdict in a plain sentence or two.

@@ -89,7 +89,9 @@ def _announce(configs: dict[Path, RunConfig], mesh: "Mesh") -> None:
     hardware = f"{mesh.size} × " * (mesh.size > 1) + device.device_kind
     for path in configs:
         print(f"Training {config.agent} on {config.game} in {path} ({hardware})")
-    if device.platform == "cpu" and config.preset == "full":
+    if device.platform == "cpu" and config.size == "full":
+        print("No GPU: at the published size an update takes seconds on two cores.")
+    if device.platform == "cpu" and config.preset == "full" and not config.size:
         steps = config.steps * len(configs)
         hours = recipe_of(config.agent).cpu_seconds_per_step * steps / 3600
         print(

@@ -62,7 +62,7 @@ def main() -> None:
 
     figures, counts = study.everything(
         games,
-        study.Settings(
+        study.Design(
             side=int(FRAME_SIZE.value),
             steps=BLOCKS.value * BLOCK_STEPS,
             strength=STRENGTH.value,

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import operator
+import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -22,6 +23,12 @@ class Extent(NamedTuple):
     record: str  # The JSON file in which an earlier result says what it covers.
     # From that record, what it has of the same checkpoint and the new one lacks.
     lacks: Callable[[dict[str, Any]], str]
+
+
+def as_choices(out: str | os.PathLike[str] | list[Path]) -> list[Path]:
+    return [
+        Path(each).expanduser() for each in (out if isinstance(out, list) else [out])
+    ]
 
 
 def choose_folder(choices: Sequence[Path], layout: Layout, extent: Extent) -> Path:

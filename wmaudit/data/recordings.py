@@ -12,7 +12,7 @@ from wmaudit.data.replay import Segments
 from wmaudit.data.steps import Steps, layout
 
 
-class Table(NamedTuple):
+class Dataset(NamedTuple):
     rows: Steps  # Views of a file, with the actions in the recordings' own units.
     action: ActionSpec
 
@@ -40,7 +40,7 @@ def to_rows(episode: Episode, specs: Specs, keep_final_frame: bool) -> NDArray:
     return rows
 
 
-def draw(table: Table, rng: np.random.Generator, count: int, length: int) -> Segments:
+def draw(table: Dataset, rng: np.random.Generator, count: int, length: int) -> Segments:
     """Uniform windows, as a model takes them. Rows of a later episode are not `valid`.
 
     The table is a ring, so every row is drawn equally often however short it is.

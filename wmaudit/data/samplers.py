@@ -44,7 +44,7 @@ class FromReplay:
 
 @dataclasses.dataclass(frozen=True)
 class FromTable:
-    """On the host, of a `Table` of recordings and a NumPy generator."""
+    """On the host, of a `Dataset` of recordings and a NumPy generator."""
 
     def windows(self, count: int, length: int) -> Sampler:
         segments = self.segments(count, range(length))

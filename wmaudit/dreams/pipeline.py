@@ -61,6 +61,12 @@ def measure_dreams(
                 key,
             )
             branches = branch(pause, jax.device_get(dreamt), agent.learnt_reward)
+            for name, score in branches.rollouts.scores.items():
+                if not np.isfinite(score).all():
+                    raise UserError(
+                        f"The detector {name} returned NaN or infinity. Check it, and the "
+                        "model's weights."
+                    )
             shortlist.add(branches, detectors[0].name)
             batches.append(branches.rollouts)
     if not any(len(batch.game) for batch in batches):

@@ -3,6 +3,7 @@
 import csv
 import dataclasses
 import io
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,12 @@ def write_records(result: DreamResult, folder: Path) -> None:
         file.write(_as_csv(result).encode())
 
 
-def extent(subject: str, options: DreamOptions, run: Run | None = None) -> Extent:
+def extent(
+    subject: str,
+    options: DreamOptions,
+    detectors: Collection[str],
+    run: Run | None = None,
+) -> Extent:
     def lacks(stored: dict[str, Any]) -> str:
         if run:
             refuse_if_overtaken(run, stored.get("step"), "dream")
@@ -32,7 +38,11 @@ def extent(subject: str, options: DreamOptions, run: Run | None = None) -> Exten
         theirs, ours = stored["options"], options.flat()
         more = [n for n in ("games", "steps", "horizon") if theirs[n] > ours[n]]
         more += ["spacing"] * (theirs["spacing"] < options.spacing)
-        return " ".join(f"--{name}={theirs[name]}" for name in more)
+        lost = [f"--{name}={theirs[name]}" for name in more]
+        graded = stored["errors"]["lpips"]["detectors"]
+        return ", ".join(
+            lost + [f"the detector {n}" for n in graded if n not in detectors]
+        )
 
     return Extent("dream.json", lacks)
 

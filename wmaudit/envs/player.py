@@ -56,6 +56,9 @@ class Player:
 
     def step(self, action: int) -> tuple[Steps, float | None]:
         """The current observation's row, and the game's return if that was its last."""
+        count = self.specs.action.size
+        if not 0 <= action < count:
+            raise UserError(f"The action is {action}. Use 0 to {count - 1}.")
         observation, first, score = self.observation, self.first, None
         self._actions.append(action)
         if self._showing_final_frame:

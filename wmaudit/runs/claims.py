@@ -97,7 +97,7 @@ def claim_run(path: Path, config: RunConfig, specs: Specs) -> Iterator[Run]:
 
 
 def store_specs(run: Run, specs: Specs) -> Run:
-    """For a claimed run, whose recordings' range of actions is known once they are read."""
+    """Writes a claimed run's config.json again, in today's format and with these specs."""
     _write_config(run.path, run.config, specs, set(run.chosen))
     return open_run(run.path)
 

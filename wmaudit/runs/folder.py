@@ -76,6 +76,10 @@ def inside(run: Path, name: str) -> Path:
     return path
 
 
+def folder_of(run: Run | PathLike) -> Path:
+    return run.path if isinstance(run, Run) else Path(run).expanduser()
+
+
 def open_run(folder: Run | PathLike) -> Run:
     """As of its newest checkpoint. A `Run` stays at its own."""
     if isinstance(folder, Run):

@@ -10,10 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from wmaudit.core import files
+from wmaudit.core.errors import UserError
 from wmaudit.core.sources import Converted
 from wmaudit.data.ledger import BLOCK_STEPS, Ledger
 from wmaudit.data.rewards import Result, from_arrived
 from wmaudit.data.steps import Steps, layout
+from wmaudit.runs.claims import store_specs
 from wmaudit.runs.folder import PathLike, Run, open_run
 from wmaudit.runs.migrations import FORMAT_VERSION
 
@@ -44,6 +46,10 @@ def discard_play(run: Path, start: int) -> None:
 def load_play(run: Run | PathLike, in_memory: bool = False) -> tuple[Steps, Ledger]:
     """What had been played at the run's checkpoint. Many frames may stay on disk."""
     run = open_run(run)
+    if not run.config.plays:
+        raise UserError(
+            f"{run.path} learnt from recordings, so it has no play. Read {run.config.data}."
+        )
     run.saved()
     ledger, played = load_ledger(run), run.progress().played
     if isinstance(run.config.source, Converted):  # It keeps a sample of its play.
@@ -83,6 +89,7 @@ def complete_older_play(run: Run, result: Result) -> None:
             if "format_version" in stored:
                 return
         files.write_json(_result_file(run.path), [float(result[0]), bool(result[1])])
+        store_specs(run, run.specs)  # Or an older release would misread the new steps.
 
 
 def _last_result(run: Path) -> Result:

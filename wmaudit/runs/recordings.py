@@ -18,7 +18,7 @@ from wmaudit.data import action_order
 from wmaudit.data.contents import Contents, together
 from wmaudit.data.formats.folder import action_spec, each_episode, fingerprint
 from wmaudit.data.pieces import outline
-from wmaudit.data.recordings import Table, row_type, to_rows
+from wmaudit.data.recordings import Dataset, row_type, to_rows
 from wmaudit.data.rewards import Result, Timing, from_arrived
 from wmaudit.data.split import Draw, Split, draw_split
 from wmaudit.data.steps import Steps, blank
@@ -42,9 +42,8 @@ class Recordings(NamedTuple):
     contents: Contents
     sides: dict[str, Side]
     split: Split
-    arrived: (
-        bool  # Whether the tables, of an older format, have each reward a row later.
-    )
+    # Whether the tables, of an older format, have each reward a row later.
+    arrived: bool
 
     def count(self, side: str) -> int:
         return sum(self.sides[side].lengths.values())
@@ -61,8 +60,8 @@ class Recordings(NamedTuple):
         rows = Steps.from_columns({name: stored[name] for name in kind.names or ()})
         return from_arrived(rows, Result()) if self.arrived else rows
 
-    def table(self, side: str, timing: Timing) -> Table:
-        return Table(timing(self.rows(side), Result()), self.run.specs.action)
+    def table(self, side: str, timing: Timing) -> Dataset:
+        return Dataset(timing(self.rows(side), Result()), self.run.specs.action)
 
 
 def load_recordings(run: Run) -> Recordings:

@@ -27,9 +27,8 @@ class Recipe:
     sizes: Variants = dataclasses.field(default_factory=dict)
     # By preset, what it spends: batches, schedules and learning rates.
     budgets: Variants = dataclasses.field(default_factory=dict)
-    takes_prior: bool = (
-        False  # Whether it has a deterministic state for the Linear Prior.
-    )
+    # Whether it has a deterministic state for the Linear Prior.
+    takes_prior: bool = False
     # Of the full preset, for estimates: on two cores, and for 100,000 steps on one GPU.
     cpu_seconds_per_step: float = 0.0
     gpu_hours: float = 0.0

@@ -22,7 +22,7 @@ _MOST_TIMEOUTS = 50
 _WARNING = signal.Signals[f"SIG{submitit.JobEnvironment.USR_SIG}"]
 
 
-class Task(submitit.helpers.Checkpointable):
+class SlurmTask(submitit.helpers.Checkpointable):
     """On Slurm's warning, submitit requeues this as it is: the run folder has the rest."""
 
     def __call__(self, folder: SweepFolder, name: str, devices: int) -> None:
@@ -99,7 +99,9 @@ def _submit_array(
         folder.forget(name)
     try:
         with executor.batch():
-            tasks = [executor.submit(Task(), folder, name, devices) for name in names]
+            tasks = [
+                executor.submit(SlurmTask(), folder, name, devices) for name in names
+            ]
     except submitit.core.utils.FailedJobError:  # It has printed Slurm's reason.
         raise UserError(
             "Slurm refused the jobs. Check --account, --partition and what they ask for."

@@ -17,7 +17,7 @@ AUDIT_FOLDERS = {
 
 
 class Step(NamedTuple):
-    command: list[str]  # As a sweep's records store it: what follows `python -m`.
+    command: list[str]  # As a sweep's records store it, and know it by.
     paths: list[str]  # What it reads and writes. A change to any makes it due again.
     takes_devices: bool = True
 

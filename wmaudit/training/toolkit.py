@@ -33,9 +33,8 @@ def mean_gradient(
 class Toolkit:
     """Hashable, like the agent that holds it."""
 
-    optimiser: Callable[..., optax.GradientTransformation] = (
-        adam  # With `adam`'s arguments.
-    )
+    # With `adam`'s arguments.
+    optimiser: Callable[..., optax.GradientTransformation] = adam
     gradient: Gradient = mean_gradient
     samplers: Samplers = dataclasses.field(default_factory=FromReplay)
     prior: LinearPrior | None = None

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
+from wmaudit.core.errors import UserError
 from wmaudit.core.specs import ActionSpec, Continuous
 from wmaudit.nets.compute import Params
 from wmaudit.training.dynamics import Dynamics, follow, imagine
@@ -27,6 +28,7 @@ class WindowedModel:
         self._params = jax.device_put(model.compute.cast(params))
 
     def encode(self, frames: Any, actions: Any, seed: Any) -> Any:
+        _check(frames, actions, seed)
         return self._each(_encode, frames, self._scaled(actions), seed)
 
     def imagine(self, state: Any, actions: Any, seed: Any) -> Any:
@@ -50,9 +52,20 @@ class WindowedModel:
     def _scored(
         self, function: Callable[..., Any], frames: Any, actions: Any, seed: Any
     ) -> Array:
+        _check(frames, actions, seed)
         over = _over_draws if np.ndim(seed) == 2 else _over_windows
         return over(
             function, self._model, self._params, frames, self._scaled(actions), seed
+        )
+
+
+def _check(frames: Any, actions: Any, seed: Any) -> None:
+    shape, dtype = np.shape(frames), getattr(frames, "dtype", None)
+    fits = len(shape) == 5 and np.shape(actions)[:2] == (shape[0], shape[1] - 1)
+    if not (fits and dtype == np.uint8 and np.shape(seed)[-1:] == shape[:1]):
+        raise UserError(
+            "A model takes uint8 frames [B, T, height, width, 3], actions [B, T-1] and "
+            f"seeds [B], not {dtype} {shape}, {np.shape(actions)} and {np.shape(seed)}."
         )
 
 

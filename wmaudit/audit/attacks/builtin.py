@@ -1,6 +1,6 @@
 """The attacks that an audit runs unless it is told otherwise."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from wmaudit.audit.attacks.base import Attack
 from wmaudit.audit.attacks.divergence.attack import DIVERGENCE
@@ -14,7 +14,8 @@ ATTACKS = tuple(BUILT_IN)
 
 def resolve(wanted: Sequence[str | Attack]) -> list[Attack]:
     """The built-in ones in their own order, and then the caller's."""
-    named = [BUILT_IN.get(each) if isinstance(each, str) else each for each in wanted]
+    given = wanted if isinstance(wanted, Iterable) else []
+    named = [BUILT_IN.get(each) if isinstance(each, str) else each for each in given]
     if not named or not all(isinstance(each, Attack) for each in named):
         raise UserError(
             f"Cannot run the attacks {wanted!r}. Give a list of one or more of "

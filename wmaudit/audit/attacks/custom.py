@@ -9,6 +9,7 @@ from wmaudit.audit.attacks.rollouts import Batch
 from wmaudit.audit.attacks.stepwise import by_horizon, over_windows
 from wmaudit.audit.models.checked import checked_result
 from wmaudit.audit.models.user_code import user_code
+from wmaudit.core.errors import UserError
 from wmaudit.core.world_model import Ability
 
 
@@ -28,6 +29,9 @@ def make_attack(
         needs: It is skipped for a model that lacks any of these.
         description: A sentence for the report.
     """
+    wanted = frozenset(needs if isinstance(needs, Iterable) else [needs])
+    if not wanted <= set(Ability):
+        raise UserError(f"needs takes some of {', '.join(map(str, Ability))}.")
 
     def losses(model: Any, batch: Batch, draws: int) -> list[Any]:
         found = []
@@ -46,4 +50,4 @@ def make_attack(
         whole = values.ndim == 1
         return Scored({Column(name): values} if whole else by_horizon(name, values), {})
 
-    return Attack(name, scored, description, frozenset(needs))
+    return Attack(name, scored, description, wanted)

@@ -28,7 +28,7 @@ Rates = dict[str, float]
 Counts = dict[str, dict[str, int]]  # By situation, how often each outcome came up.
 
 
-class Settings(NamedTuple):
+class Design(NamedTuple):
     side: int  # Of a frame.
     steps: int  # Of play by each policy.
     strength: float  # Of the memoriser of play.
@@ -37,7 +37,7 @@ class Settings(NamedTuple):
 
 
 def everything(
-    games: Sequence[str], settings: Settings, progress: Reporter
+    games: Sequence[str], settings: Design, progress: Reporter
 ) -> tuple[dict[str, Rates], dict[str, Counts]]:
     """On each game's play; and on recordings of the first game and of robot scenes."""
     workers = min(loky.cpu_count(), len(games) + 2)
@@ -59,12 +59,12 @@ def everything(
     )
 
 
-def _played(game: str, settings: Settings) -> Rates:
+def _played(game: str, settings: Design) -> Rates:
     side, steps, strength, trials, seed = settings
     return on_play(footage.play(game, side, steps, seed), strength, trials, seed)
 
 
-def _recorded(source: str, settings: Settings) -> Counts:
+def _recorded(source: str, settings: Design) -> Counts:
     shape = settings.side, situations.OPERATORS, settings.seed
     if source == _ROBOT:
         recordings = footage.robot_recordings(*shape)

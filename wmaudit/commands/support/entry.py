@@ -29,9 +29,8 @@ def run(
     if {"--help", "-h", "--helpshort", "--helpfull"} & set(arguments):
         with contextlib.suppress(BrokenPipeError):
             print(help_text(doc, usual), flush=True)
-        os._exit(
-            0
-        )  # A plain exit would flush again into a pipe that `head` has closed.
+        # A plain exit would flush again into a pipe that `head` has closed.
+        os._exit(0)
 
     def guarded(argv: list[str]) -> None:
         if len(argv) > 1:

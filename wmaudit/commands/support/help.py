@@ -1,5 +1,6 @@
 """A command's --help: its examples, the flags that people use, and then the rest."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 
@@ -33,5 +34,6 @@ def help_text(doc: str, usual: Sequence[str]) -> str:
 
 def _entry(flag: flags.Flag) -> str:
     default = f" ({flag.default})" if flag.default not in (None, "", []) else ""
-    text = f"--{'[no]' * flag.boolean}{flag.name}: {flag.help}{default}"
+    said = re.sub(r"\.?;\s+repeat this option.*", ". May be repeated.", flag.help)
+    text = f"--{'[no]' * flag.boolean}{flag.name}: {said}{default}"
     return textwrap.fill(text, _WIDTH, initial_indent="  ", subsequent_indent="      ")

@@ -32,6 +32,8 @@ def detectors_for(
     has_prior: bool, own: Sequence[Detector] = ()
 ) -> tuple[Detector, ...]:
     """The first is the one that the others are compared with."""
+    if not isinstance(own, Sequence) or not all(isinstance(d, Detector) for d in own):
+        raise UserError("Give detectors as a list, each made by Detector(name, score).")
     names = [each.name for each in (*DETECTORS, *own)]
     if len(set(names)) < len(names):
         raise UserError(

@@ -39,7 +39,7 @@ def write_dream(result: DreamResult, out: Path, run: Run | None = None) -> None:
         "by_depth": tables.by_depth(result),
     }
     gif = video(result)
-    covered = extent(result.subject, result.options, run)
+    covered = extent(result.subject, result.options, result.labels, run)
     sources = list(run.path.glob("replay")) if run else []
     with replacing_results(out, DREAM, sources, covered) as folder:
         write_records(result, folder)

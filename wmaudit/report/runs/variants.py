@@ -46,7 +46,7 @@ class Variant:
 
     @property
     def full_length(self) -> bool:
-        return self.budget == ("full", published.STEPS)
+        return self.budget == ("full", published.STEPS) and not self.config.size
 
     @property
     def ablated(self) -> list[str]:
