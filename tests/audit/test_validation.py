@@ -45,6 +45,7 @@ def test_the_auditor_is_right_about_both_answers_on_real_play():
     assert rates["patchy_found"] > rates["patchy_found_by_one_window"]
 
 
+@pytest.mark.slow
 def test_every_situation_gets_its_right_verdict_on_robot_scenes():
     scenes = footage.robot_recordings(toys.SIDE, situations.OPERATORS, seed=0)
     nulls = dict.fromkeys(situations.NULLS, TRIALS)

@@ -31,7 +31,10 @@ AGENTS = {
 FOUR = {"JAX_NUM_CPU_DEVICES": "4"}
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize(
+    "agent",
+    [pytest.param(n, marks=[pytest.mark.slow] * (n != "dreamer")) for n in AGENTS],
+)
 def test_a_checkpoint_goes_on_with_four_devices_as_with_one(agent, tmp_path):
     settings = json.dumps(COMMON | AGENTS[agent] | {"agent": agent})
     done = commands.run(

@@ -143,7 +143,8 @@ def test_storm_acts_on_its_latest_steps_and_on_the_current_frame_only_if_asked(
 def test_storm_attends_to_the_game_before_unless_told_not_to(across):
     agent, params = seeded("storm", **{"model.attend_across_games": across})
     model, weights = agent.model, params["world_model"]
-    frame, first, action = (x.swapaxes(0, 1).copy() for x in sights(4))
+    seen = jax.tree.map(lambda x: x.swapaxes(0, 1).copy(), sights(4))
+    frame, first, action = seen.frame, *seen[1:]
     first[:, 2] = True
 
     @jax.jit

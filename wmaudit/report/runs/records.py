@@ -47,9 +47,8 @@ class Record:
     score: float | None  # None unless the run has finished and been evaluated.
     curves: dict[str, NDArray]  # By metric, on `curves.grid`.
     audits: Sequence[Audit] = ()
-    recordings: str = (
-        ""  # What it learnt from, by name and content, if it did not play.
-    )
+    # What it learnt from, by name and content, if it did not play.
+    recordings: str = ""
 
     @property
     def finished(self) -> bool:
