@@ -3,9 +3,9 @@
 Output (r, c) is the sum over taps (i, j) of x[stride·r + i, stride·c + j] · kernel[i, j],
 with x padded. A kernel spans `shifts` strides.
 
-They matter most inside a loop: on two cores, compiling and running two updates of a small
-IRIS actor-critic takes 11 s with them and 104 s without. Elsewhere, small models gain
-13% at most.
+The `demo` presets gain 12% at most. They are for the shapes at which XLA's own forms are
+far slower: on two cores, the reference test of IRIS's actor-critic takes under 20 s with
+them and 104 s without.
 """
 
 import functools
