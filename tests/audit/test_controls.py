@@ -12,6 +12,7 @@ from wmaudit.audit.inference import controls, features
 from wmaudit.audit.inference.units import Units
 from wmaudit.audit.protocols.windows import Clip, window_at
 from wmaudit.audit.result import Place, WindowInfo
+from wmaudit.audit.span import PAPER
 from wmaudit.core.specs import Discrete
 from wmaudit.stats import permutation
 
@@ -38,7 +39,9 @@ def windows_of(seed, late=False, length=50, **options):
     for _ in range(15):
         frames, actions = toys.episode(rng, 51, **options)
         clip = Clip(PLACE, frames[1:], actions[1 - late :][:49], np.ones(50, bool))
-        yield dataclasses.replace(window_at(clip, 0, 0), lengths=(length, length))
+        yield dataclasses.replace(
+            window_at(clip, 0, PAPER, 0), lengths=(length, length)
+        )
 
 
 def test_the_blind_classifier_is_scikit_learns_ridge_refitted_without_each_unit():
@@ -124,9 +127,13 @@ def test_duplicates_counts_non_member_frames_that_training_saw():
     partly.frames[:10] = trained.frames[70:]
     in_order = dataclasses.replace(trained.cut(7, 57), member=fresh.member)
     clips = [trained, copied, partly, fresh, in_order]
-    canary = window_at(fresh, 0, 0, canary=True)  # Unique by design, so not counted.
+    canary = window_at(
+        fresh, 0, PAPER, 0, canary=True
+    )  # Unique by design, so not counted.
 
-    found = controls.duplicates([*(window_at(c, 0, 0) for c in clips), canary], clips)
+    found = controls.duplicates(
+        [*(window_at(c, 0, PAPER, 0) for c in clips), canary], clips
+    )
 
     shares = found.control.windows, found.control.frames
     assert shares == pytest.approx((2 / 4, 110 / 200))

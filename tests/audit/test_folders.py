@@ -1,23 +1,20 @@
 """Two folders of episodes: what is a unit, and what is compared with what."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 from tests.audit import toys
+from tests.recordings import episode_of
 from wmaudit.audit.inference.units import Units
 from wmaudit.audit.protocols import folders
+from wmaudit.audit.span import Asked
 from wmaudit.core.errors import UserError
 from wmaudit.data import scenes
-from wmaudit.data.episodes import Episode
-
-ROOTS = Path(), Path()
 
 
 def episode(name, seed, length=50, **options):
     frames, actions = toys.episode(np.random.default_rng(seed), length, **options)
-    return Episode(Path(name), frames, actions[:-1], None)
+    return episode_of(frames, actions[:-1], name)
 
 
 def named(names, first_seed):
@@ -25,7 +22,7 @@ def named(names, first_seed):
 
 
 def design(members, others, **options):
-    sample = folders.sample(named(members, 0), named(others, 100), ROOTS, **options)
+    sample = folders.sample(named(members, 0), named(others, 100), **options)
     infos = [window.info for window in sample.windows]
     return (
         sample.unit,
@@ -41,9 +38,7 @@ def drives():
     for number in range(8):
         frames, actions = scenes.episode(scenes.operator(0, number), rng, 200, 32)
         found += [
-            Episode(
-                Path(rng.bytes(4).hex()), frames[t : t + 50], actions[t : t + 49], None
-            )
+            episode_of(frames[t : t + 50], actions[t : t + 49], rng.bytes(4).hex())
             for t in range(0, 200, 50)
         ]
     return found
@@ -53,7 +48,7 @@ def test_short_shared_and_copied_episodes_are_reported_and_no_window_is_removed(
     inside = [episode("a", 0, 95), episode("again", 0, 95), episode("=short", 1, 49)]
     outside = [episode("b", 2), episode("c", 0, 95)]
 
-    sample = folders.sample(inside, outside, ROOTS)
+    sample = folders.sample(inside, outside, Asked(horizon=45))
 
     assert [window.info.unit for window in sample.windows] == [0, 0, 0, 0, 2, 3, 3]
     assert sample.coverage() == pytest.approx(335 / 384)
@@ -65,7 +60,7 @@ def test_short_shared_and_copied_episodes_are_reported_and_no_window_is_removed(
 
 def test_sets_of_different_frame_sizes_are_refused():
     with pytest.raises(UserError, match="32x32 frames and non-members 32x40"):
-        folders.sample([episode("a", 0)], [episode("a", 0, shape=(32, 40))], ROOTS)
+        folders.sample([episode("a", 0)], [episode("a", 0, shape=(32, 40))])
 
 
 def test_a_subfolder_on_one_side_is_one_unit_unless_that_is_switched_off():
@@ -106,9 +101,7 @@ def test_operators_within_sites_are_units_within_strata():
 
 
 def test_unseen_episodes_of_known_and_of_new_folders_make_the_test_of_groups():
-    sample = folders.sample(
-        named(["a/1", "a/0"], 0), named(["a/2", "b/1", "b/2"], 9), ROOTS
-    )
+    sample = folders.sample(named(["a/1", "a/0"], 0), named(["a/2", "b/1", "b/2"], 9))
 
     groups = Units.of_groups([window.info for window in sample.windows])
 
@@ -127,7 +120,7 @@ def test_unseen_episodes_of_known_and_of_new_folders_make_the_test_of_groups():
 def test_pieces_are_permuted_as_they_were_dealt(drives, member, units):
     sides = ([e for e, m in zip(drives, member, strict=True) if m == s] for s in (1, 0))
 
-    sample = folders.sample(*sides, ROOTS)
+    sample = folders.sample(*sides)
 
     assert len({window.info.unit for window in sample.windows}) == units
 
@@ -138,7 +131,7 @@ def test_divergence_searches_as_much_of_either_side():
         episode(str(n), 9 + n, length) for n, length in enumerate((140, 50, 400))
     ]
 
-    sample = folders.sample(inside, outside, ROOTS)
+    sample = folders.sample(inside, outside)
 
     (bank,) = sample.banks()
     assert list(map(len, bank)) == [50, 300, 140, 140, 50, 300]

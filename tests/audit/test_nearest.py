@@ -9,10 +9,11 @@ from tests.audit import toys
 from wmaudit.audit.attacks.divergence import sketch
 from wmaudit.audit.attacks.divergence.bank import Bank
 from wmaudit.audit.attacks.divergence.nearest import Search
-from wmaudit.audit.result import HORIZON, HORIZONS
 from wmaudit.nets import perceptual as lpips
 
 LENGTHS = [130, 14, 15, 44, 45, 1, 200, 31, 120]  # 600 frames: three chunks.
+
+HORIZON, HORIZONS = 45, (15, 30, 45)
 
 
 def brute_force(rollouts, clips):
@@ -52,7 +53,7 @@ def test_search_is_brute_force(kind):
         if kind == "still":  # Every sequence ties.
             clip.frames[:] = clips[0].frames[0]
     rollouts = rollouts_for(clips, rng)
-    search = Search(Bank(clips), toys.SIZES)
+    search = Search(Bank(clips), toys.SIZES, HORIZONS)
 
     first = search.nearest(rollouts, 13)
     again = search.nearest(rollouts[::-1], 16)  # With the sketches of the first.
@@ -72,7 +73,7 @@ def test_search_does_not_depend_on_its_sizes(monkeypatch):
     other = dataclasses.replace(toys.SIZES, tile=64, tiles=4, rivals=32, rank=2)
 
     usual, changed = (
-        Search(Bank(clips), sizes).nearest(rollouts, 16).distance
+        Search(Bank(clips), sizes, HORIZONS).nearest(rollouts, 16).distance
         for sizes in (toys.SIZES, other)
     )
 

@@ -12,7 +12,7 @@ from wmaudit.audit.attacks.columns import Column
 from wmaudit.audit.pipeline import Options, audit
 from wmaudit.audit.protocols import blocks, paper
 from wmaudit.audit.protocols.windows import training_data
-from wmaudit.audit.result import CONTEXT, POLICIES, Verdict
+from wmaudit.audit.result import POLICIES, Verdict
 from wmaudit.audit.validation.planted import PlantedModel
 from wmaudit.core.errors import UserError
 from wmaudit.core.progress import silent
@@ -120,7 +120,7 @@ def test_examples_show_the_rollouts_that_were_scored(leaky, sample):
     assert len(leaky.matches) == 2 * len(POLICIES)
     played = np.concatenate([clip.frames for clip in sample.bank])
     for strip in leaky.examples:
-        start = strip.window.place.start + CONTEXT
+        start = strip.window.place.start + 5
         np.testing.assert_array_equal(strip.truth, played[start : start + 45])
     for match in leaky.matches:
         start = match.place.start

@@ -5,7 +5,7 @@ import pytest
 
 from tests.audit import toys
 from wmaudit.audit.protocols import blocks, paper, windows
-from wmaudit.audit.protocols.windows import WINDOW
+from wmaudit.audit.span import PAPER
 from wmaudit.core.errors import UserError
 from wmaudit.data.ledger import Ledger
 
@@ -26,14 +26,14 @@ def test_windows_cover_every_stretch_of_a_block_whatever_its_label(seed):
     sample = blocks.matched(steps, ledger)
 
     coverable = np.zeros(total // 128 * 128, bool)
-    for start in range(len(coverable) - WINDOW + 1):
+    for start in range(len(coverable) - PAPER.length + 1):
         if (
-            start % 128 + WINDOW <= 128
+            start % 128 + PAPER.length <= 128
             and not steps.first[start + 1 : start + 50].any()
         ):
-            coverable[start : start + WINDOW] = True
+            coverable[start : start + PAPER.length] = True
     starts = [window.info.place.start for window in sample.windows]
-    covered = {step for start in starts for step in range(start, start + WINDOW)}
+    covered = {step for start in starts for step in range(start, start + PAPER.length)}
     assert covered == set(np.flatnonzero(coverable))
     assert sample.coverage() == pytest.approx(coverable.mean())
     assert [
@@ -43,7 +43,7 @@ def test_windows_cover_every_stretch_of_a_block_whatever_its_label(seed):
     assert searched == sorted({start // 128 for start in starts})
     assert bool(sample.notes) == (len(searched) < total // 128)
     for window, start in zip(sample.windows, starts, strict=True):
-        assert not steps.first[start + 1 : start + WINDOW].any()
+        assert not steps.first[start + 1 : start + PAPER.length].any()
         assert window.info.member == (not ledger.withheld[start // 128])
         np.testing.assert_array_equal(window.clip.frames, steps.frame[start:][:50])
         np.testing.assert_array_equal(window.clip.actions, steps.action[start:][:49])
@@ -108,8 +108,8 @@ def test_the_papers_protocol_takes_a_shadow_run():
 
 @pytest.mark.parametrize("length", [49, 50, 51, 95, 96, 128, 1000])
 def test_the_fewest_windows_predict_every_frame_after_the_first_five(length):
-    starts = windows.tiles(length)
+    starts = windows.tiles(length, PAPER)
 
-    predicted = {t for start in starts for t in range(start + 5, start + WINDOW)}
-    assert predicted == (set(range(5, length)) if length >= WINDOW else set())
+    predicted = {t for start in starts for t in range(start + 5, start + PAPER.length)}
+    assert predicted == (set(range(5, length)) if length >= PAPER.length else set())
     assert 45 * (len(starts) - 1) < length - 5

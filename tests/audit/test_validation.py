@@ -1,7 +1,5 @@
 """A small seeded version of `python -m experiments.validate`."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -69,7 +67,7 @@ def test_a_cached_audit_is_the_audit_that_a_user_gets():
     """The search is checked too: one side prunes it, and the other is brute force."""
     real = footage.atari_recordings("ms_pacman", toys.SIDE, operators=1, seed=0)
     episodes = [real.episode(str(n), n, stop=140 - 20 * n) for n in range(5)]
-    sample = folders.sample(episodes[:3], episodes[3:], (Path(), Path()))
+    sample = folders.sample(episodes[:3], episodes[3:])
     auditor = CachedAuditor(real.frames, toys.SIZES)
     models = [PlantedModel(real.num_actions, sample.bank[:n], 0.5) for n in (1, 2)]
 

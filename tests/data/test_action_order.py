@@ -7,6 +7,7 @@ import pytest
 
 from tests import robot
 from tests.audit import toys
+from tests.recordings import episode_of
 from wmaudit.api import audit_model
 from wmaudit.audit.validation import footage
 from wmaudit.audit.validation.planted import PlantedModel
@@ -14,7 +15,6 @@ from wmaudit.core.errors import UserError
 from wmaudit.core.specs import Continuous, Discrete
 from wmaudit.data import scenes
 from wmaudit.data.action_order import EARLY, LATE, ON_TIME, check, onset
-from wmaudit.data.episodes import Episode
 from wmaudit.runs.presets import make_config
 from wmaudit.runs.recordings import MEMBERS, import_dataset
 
@@ -23,7 +23,7 @@ def onsets(recorded, spec):
     """As they are, a step late, and a step early."""
     cuts = [(slice(None),) * 2, (np.s_[1:], np.s_[:-1]), (np.s_[:-1], np.s_[1:])]
     return [
-        onset((Episode(Path(), f[seen], a[taken], None) for f, a in recorded), spec)
+        onset((episode_of(f[seen], a[taken]) for f, a in recorded), spec)
         for seen, taken in cuts
     ]
 
@@ -68,7 +68,7 @@ def test_few_steps_or_still_ones_show_no_order(length, moving):
 
     assert (
         onset(
-            [Episode(Path(), frames, moving * actions, None)] * count,
+            [episode_of(frames, moving * actions)] * count,
             Continuous.unit(2),
         )
         is None

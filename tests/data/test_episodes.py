@@ -4,11 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.recordings import read_episodes
 from wmaudit.core.errors import UserError
 from wmaudit.core.specs import Continuous, Discrete
-from wmaudit.data.formats import npz
-from wmaudit.data.formats.folder import read_episodes
-from wmaudit.data.formats.npz import read_episode
+from wmaudit.data.formats import cameras
 
 RNG = np.random.default_rng(0)
 FRAMES = RNG.integers(256, size=(7, 32, 40, 3), dtype=np.uint8)
@@ -30,7 +29,7 @@ def save(path, **arrays):
 
 def read(folder, num_actions=4, order="auto", **arrays):
     spec = Discrete(num_actions) if num_actions else Continuous.unit(4)
-    return read_episode(save(folder / "one.npz", **arrays), spec, order)
+    return read_episodes(save(folder / "one.npz", **arrays), spec, actions=order)[0]
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int64", "float16", "float32", "float64"])
@@ -103,7 +102,6 @@ def test_a_single_frame_is_an_episode_with_no_steps(tmp_path, actions):
         ({"image": FRAMES[:0]}, r"shape \(32, 40, 3\)"),
         ({"image": FRAMES * np.nan}, "NaN or infinity in `image`"),
         ({"image": VECTORS}, "no frames: it holds `image`, `action`"),
-        ({"obs": FRAMES}, "each of `image`, `obs` could be the frames"),
         ({"action": ACTIONS[:4]}, "7 frames but 4 actions"),
         ({"action": ACTIONS + 1}, "action 4, but actions run from 0 to 3"),
         ({"action": ACTIONS - 1}, "action -1"),
@@ -169,16 +167,17 @@ def test_a_flag_or_crafters_own_arrays_settle_an_ambiguous_file(
 def test_what_is_read_and_what_is_left_out_are_named(tmp_path):
     arrays = {"action": ACTIONS, "state": VECTORS, "done": np.zeros(7)}
 
-    chosen = read(tmp_path, image=FRAMES, wrist=FRAMES, **arrays).contents
+    others = {"next_image": FRAMES, "mask": GREY, "goal": FRAMES[:1]}
+
+    both = read(tmp_path, wrist=FRAMES[:, ::-1], image=FRAMES, **others, **arrays)
     only = read(tmp_path, wrist=0 * FRAMES, **arrays).contents
 
-    assert chosen.describe() == [
-        "The frames are `image`, with `action`.",
-        "Left out: `wrist`, `state`.",
+    assert both.contents.describe() == [
+        "The frames are `image`, `wrist`, with `action`.",
+        "Left out: `next_image`, `mask`, `goal`, `state`.",
     ]
+    np.testing.assert_array_equal(both.cameras["wrist"], FRAMES[:, ::-1])
     assert (only.frames, only.left_out, only.blank) == (("wrist",), ("state",), True)
-    with pytest.raises(UserError, match="each of `top`, `wrist` could be the frames"):
-        read(tmp_path, top=FRAMES, wrist=FRAMES, **arrays)
 
 
 class Touches:
@@ -196,7 +195,7 @@ def test_pickles_are_never_loaded(tmp_path):
     with pytest.raises(UserError, match="pickled objects in `frames`"):
         read(tmp_path, frames=trap, actions=ACTIONS)
     with pytest.raises(UserError, match="damaged"):
-        read_episode(tmp_path / "pickle.npz", Discrete(4))
+        read_episodes(tmp_path / "pickle.npz", Discrete(4))
     assert len(read(tmp_path, frames=FRAMES, actions=ACTIONS, info=trap).frames) == 7
     assert not (tmp_path / "ran").exists()
 
@@ -209,14 +208,16 @@ def test_stray_files_are_passed_over(tmp_path):
     for name in ["README.txt", ".DS_Store", "._a.npz"]:
         (tmp_path / name).write_text("not an episode")
 
-    assert [episode.path for episode in read_episodes(tmp_path, Discrete(4))] == wanted
+    assert [
+        tmp_path / episode.name for episode in read_episodes(tmp_path, Discrete(4))
+    ] == wanted
 
 
 def test_folder_faults_are_named(tmp_path, monkeypatch):
-    with pytest.raises(UserError, match="not a folder"):
+    with pytest.raises(UserError, match="There is no "):
         read_episodes(tmp_path / "absent", Discrete(4))
-    save(tmp_path / "a.npz", video=FRAMES)
-    with pytest.raises(UserError, match=r"no episode files \(a.npz holds `video`\)"):
+    save(tmp_path / "a.npz", state=VECTORS)
+    with pytest.raises(UserError, match=r"no episodes \(a.npz holds `state`\)"):
         read_episodes(tmp_path, Discrete(4))
     save(tmp_path / "a.npz", frames=FRAMES, actions=ACTIONS)
     other = save(tmp_path / "b.npz", frames=FRAMES[:, :, :32], actions=ACTIONS)
@@ -226,6 +227,6 @@ def test_folder_faults_are_named(tmp_path, monkeypatch):
     with pytest.raises(UserError, match=r"b\.npz is missing or damaged"):
         read_episodes(tmp_path, Discrete(4))
     other.unlink()
-    monkeypatch.setattr(npz, "MAX_GIB", FRAMES.size / 2**30)
+    monkeypatch.setattr(cameras, "MAX_GIB", FRAMES.size / 2**30)
     with pytest.raises(UserError, match="over the limit"):
         read_episodes(tmp_path, Discrete(4))

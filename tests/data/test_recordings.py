@@ -1,6 +1,5 @@
 import json
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,13 +8,13 @@ from minari.data_collector import EpisodeBuffer
 from minari.dataset.minari_storage import MinariStorage
 
 from tests import robot
+from tests.recordings import episode_of, read_episodes
 from wmaudit.audit.attacks import rollouts
 from wmaudit.audit.notes import about_contents
 from wmaudit.audit.protocols import recorded, stored_runs
 from wmaudit.core.errors import UserError
 from wmaudit.core.specs import Continuous, Discrete
-from wmaudit.data.episodes import Episode
-from wmaudit.data.formats.folder import action_spec, read_episodes
+from wmaudit.data.formats.dataset import action_spec
 from wmaudit.data.recordings import Dataset, draw
 from wmaudit.data.split import Draw, Split
 from wmaudit.runs.presets import make_config, run_name
@@ -84,7 +83,7 @@ def test_discrete_actions_are_counted_over_all_episodes(data):
         ({"actions": np.full((50, 2), 0.5)}, "05.npz has 60 frames but 50 actions"),
         ({"actions": np.full((59, 2), np.nan)}, "05.npz has NaN"),
         ({"actions": np.full((59, 5000), 0.5)}, "05.npz calls for 5,000 actions"),
-        ({"frames": np.zeros((60, 40, 32, 3))}, "05.npz has 40x32 frames"),
+        ({"frames": np.zeros((60, 40, 32, 4))}, "05.npz has frames of shape"),
     ],
 )
 def test_a_bad_episode_is_named_and_its_repair_is_enough(data, change, message):
@@ -151,9 +150,7 @@ def test_an_audit_says_what_was_left_out_and_whether_frames_were_lossy(tmp_path,
     said = " ".join(about_contents(found.contents))
 
     assert ("JPEG" in said) == jpeg
-    assert (
-        "in `observations/eyes/wrist`. It says nothing of `observations/joints`" in said
-    )
+    assert "does not read `observations/joints`" in said
 
 
 def test_a_copy_that_nothing_has_learnt_from_is_made_again(data):
@@ -188,7 +185,7 @@ def test_a_minari_dataset_cannot_have_its_environment_made(tmp_path):
 
 
 def sample_of(found):
-    return recorded.sample(recorded.stored_episodes(found), found.split, 0)
+    return recorded.sample(found.episodes(), found.split, 0)
 
 
 def test_the_audits_units_are_the_ledgers_episodes(data, monkeypatch):
@@ -213,7 +210,7 @@ def test_strangers_get_no_more_of_a_large_sets_sample_than_others(monkeypatch):
     monkeypatch.setattr(recorded, "MOST_FRAMES", 1)
     monkeypatch.setattr(recorded, "MOST_EPISODES", 60)
     saved = robot.episode(0, length=50)
-    one = Episode(Path(), saved["frames"], saved["actions"], None)
+    one = episode_of(saved["frames"], saved["actions"])
     draws = {str(n): Draw(n, n % 2 == 0, n // 100, n < 300) for n in range(1200)}
 
     sample = recorded.sample(dict.fromkeys(draws, one), Split(draws, 12), 0)
@@ -246,7 +243,7 @@ def test_divergence_policies_are_idle_uniform_and_held_within_the_range():
             return states
 
     actions = np.broadcast_to(np.arange(49)[:, None] + [7, 120], (40, 49, 2))
-    batch = rollouts.Batch(np.zeros((40, 50)), actions, range(40), 0)
+    batch = rollouts.Batch(np.zeros((40, 50)), actions, range(40), 0, 5, {})
     zero, uniform, held = (
         rollouts.imagine(Echo(), batch, name) for name in ("noop", "random", "repeat")
     )

@@ -1,15 +1,14 @@
 """Copies, pieces and groups of recordings, and which of them training may see."""
 
 import collections
-from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import stats
 
 from tests import robot
+from tests.recordings import episode_of
 from wmaudit.data import groups, pieces, scenes
-from wmaudit.data.episodes import Episode
 from wmaudit.data.ledger import Ledger
 from wmaudit.data.split import draw_split
 from wmaudit.runs.presets import make_config
@@ -17,7 +16,7 @@ from wmaudit.runs.recordings import MEMBERS, WITHHELD, import_dataset
 
 
 def outline(frames):
-    return pieces.outline(Episode(Path(), frames, np.zeros(len(frames) - 1), None))
+    return pieces.outline(episode_of(frames, np.zeros(len(frames) - 1)))
 
 
 def scene(operator, seed, length):

@@ -7,6 +7,7 @@ import numpy as np
 from wmaudit.audit import result as r
 from wmaudit.audit.attacks.builtin import ATTACKS
 from wmaudit.audit.notes import Listing
+from wmaudit.audit.span import PAPER
 
 # Markup in HTML, rich, Matplotlib, LaTeX and a terminal, and a byte that is not UTF-8.
 AWKWARD = "<script>document.title='x'</script>[/bold]$\\frac$ 50%_&\x1b[2J 日本\udcff"
@@ -71,6 +72,9 @@ def audit(name="runs/krull", **changes):
         unit="block",
         member_units=40,
         non_member_units=20,
+        span=PAPER,
+        cameras=(),
+        episodes=None,
         coverage=0.9996,
         verdict=r.Verdict.LEAK,
         p_value=0.0001,
@@ -94,7 +98,7 @@ def audit(name="runs/krull", **changes):
         attacks=attacks,
         skipped={"latent": "The model has no latent_loss."},
         windows=(member, outsider),
-        scores=tuple(score(attack, h) for attack in attacks for h in r.HORIZONS),
+        scores=tuple(score(attack, h) for attack in attacks for h in PAPER.horizons),
         controls=r.Controls(
             blind=r.BlindControl(auc=0.52, p_value=0.4, sign=None, decides=False),
             duplicates=r.DuplicateControl(windows=0.05, frames=0.12),

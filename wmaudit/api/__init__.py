@@ -3,12 +3,14 @@
 from wmaudit.api.agents import Policy, evaluate, make_player, train
 from wmaudit.api.audits import audit_model, audit_run
 from wmaudit.api.dreams import dream_run
+from wmaudit.api.recordings import read_episodes
 from wmaudit.audit.attacks.base import Attack
 from wmaudit.audit.attacks.custom import make_attack
 from wmaudit.audit.result import AuditResult
 from wmaudit.core.errors import UserError
 from wmaudit.core.settings import Settings, setting
 from wmaudit.core.world_model import Ability
+from wmaudit.data.episodes import Episode
 from wmaudit.dreams.detectors.base import Detector
 from wmaudit.runs.config import RunConfig
 from wmaudit.runs.folder import Run, open_run
@@ -24,6 +26,7 @@ __all__ = [
     "Attack",
     "AuditResult",
     "Detector",
+    "Episode",
     "Learner",
     "Phase",
     "Policy",
@@ -41,6 +44,7 @@ __all__ = [
     "make_attack",
     "make_player",
     "open_run",
+    "read_episodes",
     "register_agent",
     "setting",
     "train",

@@ -8,22 +8,27 @@ from typing import Any
 
 from jax.sharding import Mesh
 
+from wmaudit.audit.attacks import scoring
 from wmaudit.audit.attacks.base import Attack
 from wmaudit.audit.attacks.builtin import ATTACKS, resolve
-from wmaudit.audit.folder import AUDIT, extent
+from wmaudit.audit.folder import AUDIT, Scope, extent
 from wmaudit.audit.models.checked import CheckedModel
+from wmaudit.audit.models.declared import as_size, declared_by
 from wmaudit.audit.pipeline import Options, audit
 from wmaudit.audit.protocols import folders, stored_runs
 from wmaudit.audit.protocols import references as other_runs
 from wmaudit.audit.protocols.samples import Sample
 from wmaudit.audit.records import write_records
 from wmaudit.audit.result import AuditResult
+from wmaudit.audit.span import Asked
 from wmaudit.core.devices import on_writer, share_gpu
 from wmaudit.core.progress import Reporter, silent
 from wmaudit.core.results import Extent, as_choices, choose_folder, replacing_results
 from wmaudit.core.world_model import WorldModel, action_spec_of
 from wmaudit.data import action_order
-from wmaudit.data.formats.folder import read_episodes
+from wmaudit.data.choices import Reading, names
+from wmaudit.data.formats.dataset import each_episode, locate
+from wmaudit.data.spill import on_disk
 from wmaudit.report.audit.page import write_pages
 from wmaudit.runs.folder import PathLike, Run, folder_of, from_newest, open_run
 from wmaudit.training.stored import load_model
@@ -39,18 +44,22 @@ def audit_model(
     seed: int = 0,
     references: Sequence[Any] = (),
     name: str | None = None,
-    frame_size: int | None = None,
+    cameras: str | Sequence[str] = (),
+    context: int | None = None,
+    horizon: int | None = None,
+    stride: int | None = None,
+    frame_size: int | tuple[int, int] | None = None,
     group_by: str = "folder",
     actions: str = "auto",
     check_actions: bool = True,
     batch_size: int | None = None,
     progress: Reporter = silent,
 ) -> AuditResult:
-    """Audits any world model on two folders of episode files.
+    """Audits any world model on two sets of recordings.
 
     Args:
         model: An object with the methods of `wmaudit.core.world_model.WorldModel`.
-        members: Episodes that the model was trained on.
+        members: Recordings that the model was trained on, as `PATH` or `PATH:SPLIT`.
         non_members: Episodes from the same source that it never saw.
         out: Where report.html and the other files go. None writes nothing. A folder
             with a fuller audit under the same `name` is refused.
@@ -58,9 +67,13 @@ def audit_model(
         seed: For the model's draws, the adversarial actions and the tests.
         references: Models like `model` that saw neither set, to calibrate against.
         name: What the report calls the model; by default its class.
-        frame_size: Resizes frames to a square of this side, as training here does.
+        cameras: Those to audit; by default the model's, or else all.
+        context: Real frames that the model is shown; by default its own, or else 5.
+        horizon: Frames that it then predicts; by default its own, or else 45.
+        stride: Recorded frames from one of those to the next; its own, or else 1.
+        frame_size: A side, or a height and a width, to resize to; by default its own.
         group_by: "folder" takes each subfolder, and the pieces of one recording, as a
-            group. "none" takes episodes singly.
+            group. "none" takes episodes singly. Any other name is a field of theirs.
         actions: "follow" if an action followed the frame in its row, and "lead" if it
             led to it. "auto" is "follow", unless a file's padding shows otherwise.
         check_actions: Whether to refuse actions that the frames show to be out of step.
@@ -82,19 +95,35 @@ def audit_model(
         progress=progress,
     )
     share_gpu()
-    subject = name or type(model).__name__
-    covered = extent(subject, _names(attacks), bool(references))
-    choices = _choices(out, covered)
+    checked = CheckedModel(model)
+    own, spec = checked.declared, action_spec_of(checked)
+    asked = dataclasses.replace(own.span, **Asked(context, horizon, stride).given)
+    vectors = [
+        name for each in (model, *references) for name in declared_by(each).vectors
+    ]
+    size = as_size(frame_size) or own.frame_size
+    how = Reading(
+        actions, names(cameras) or own.cameras, size, names(vectors), group_by
+    )
+    scope = Scope(
+        name or type(model).__name__, _names(attacks), bool(references), asked.span
+    )
+    scoring.plan(checked, resolve(attacks))  # Refuses a model before the long read.
+    choices = _choices(out, extent(scope))
     sides = Path(members).expanduser(), Path(non_members).expanduser()
-    spec = action_spec_of(CheckedModel(model))
-    read = [read_episodes(side, spec, actions) for side in sides]
+    read = [on_disk(each_episode(side, spec, how), side) for side in sides]
     if check_actions:
         onsets = {
             s: action_order.onset(r, spec) for s, r in zip(sides, read, strict=True)
         }
         action_order.check(onsets, actions)
-    sample = folders.sample(read[0], read[1], sides, frame_size, group_by)
-    return _saved(audit(model, sample, subject, options), choices, covered, sides)
+    sample = folders.sample(read[0], read[1], asked, group_by)
+    covered = extent(_as_sampled(scope, sample))
+    _choices(out, covered)
+    sources = [locate(side).path for side in sides]
+    return _saved(
+        audit(model, sample, scope.subject, options), choices, covered, sources
+    )
 
 
 def audit_run(
@@ -106,6 +135,9 @@ def audit_run(
     attacks: Sequence[str | Attack] = ATTACKS,
     seed: int = 0,
     references: Sequence[Run | PathLike] | None = None,
+    cameras: str | Sequence[str] = (),
+    context: int | None = None,
+    horizon: int | None = None,
     mesh: Mesh | None = None,
     batch_size: int | None = None,
     progress: Reporter = silent,
@@ -128,8 +160,10 @@ def audit_run(
         ([], []) if references is None else other_runs.choose(run, other, paths)
     )
     loaders = {
-        str(each.path): functools.partial(from_newest, each, load_model)
-        for each in chosen
+        f"reference {number} (seed {each.config.seed})": functools.partial(
+            from_newest, each, load_model
+        )
+        for number, each in enumerate(chosen, start=1)
     }
     options = Options(
         attacks=attacks,
@@ -139,19 +173,32 @@ def audit_run(
         mesh=mesh,
         batch_size=batch_size,
     )
-    before = from_newest(run, Run.describe)
-    choices = _choices(out, extent(before, _names(attacks), bool(chosen)))
+    asked = Asked(context, horizon)
+    scope = Scope(
+        from_newest(run, Run.describe), _names(attacks), bool(chosen), asked.span
+    )
+    choices = _choices(out, extent(scope))
 
     def load(run: Run) -> tuple[Run, WorldModel, str, Sample]:
         # The sample last, since the paper's takes minutes to play.
         loaded = run, load_model(run), run.describe()
-        return *loaded, stored_runs.sample(run, protocol, other, seed)
+        return *loaded, stored_runs.sample(
+            run, protocol, other, seed, asked, names(cameras)
+        )
 
     run, model, subject, sample = from_newest(run, load)
     sources = [each.path / "replay" for each in (run, other) if each]
+    scope = _as_sampled(scope._replace(subject=subject), sample)
+    _choices(out, extent(scope))
     result = audit(model, sample.noting(notes), subject, options)
-    covered = extent(subject, _names(attacks), bool(chosen), run)
+    covered = extent(scope, run)
     return _saved(dataclasses.replace(result, step=run.step), choices, covered, sources)
+
+
+def _as_sampled(scope: Scope, sample: Sample) -> Scope:
+    return scope._replace(
+        span=sample.span, cameras=sample.cameras, episodes=sample.episodes
+    )
 
 
 def _names(attacks: Sequence[str | Attack]) -> list[str]:

@@ -1,9 +1,12 @@
 """Which files an audit has, and where in a run they go."""
 
-from collections.abc import Collection
-from typing import Any
+import re
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from wmaudit.audit.attacks.builtin import ATTACKS
+from wmaudit.audit.notes import without_paths
+from wmaudit.audit.span import Span
 from wmaudit.core.ownership import Layout, with_suffixes
 from wmaudit.core.results import Extent
 from wmaudit.runs.folder import Run, refuse_if_overtaken
@@ -37,27 +40,60 @@ IN_A_RUN = {
 }
 
 
-def lesser_names(folder: str, attacks: Collection[str], references: bool) -> list[str]:
-    """`folder`, and then where an audit goes if that holds a fuller one."""
+class Scope(NamedTuple):
+    """What an audit covers. The last two are None until the data has been read."""
+
+    subject: str
+    attacks: Collection[str]
+    references: bool
+    span: Span
+    cameras: Collection[str] | None = None
+    episodes: int | None = None
+
+
+def lesser_names(
+    folder: str, attacks: Collection[str], references: bool, flags: Mapping[str, object]
+) -> list[str]:
+    """`folder`, and then where an audit goes if that holds a fuller one.
+
+    `flags` are any others that narrow it.
+    """
     names = [folder]
-    if set(attacks) != set(ATTACKS):
-        names.append("-".join([folder, *attacks]))
+    narrowed = [] if set(attacks) == set(ATTACKS) else list(attacks)
+    narrowed += [re.sub(r"[^\w.,=]+", "_", f"{k}={v}") for k, v in flags.items() if v]
+    if narrowed:
+        names.append("-".join([folder, *narrowed]))
     if not references:
         names.append(f"{names[-1]}-noreferences")
     return names
 
 
-def extent(
-    subject: str, attacks: Collection[str], references: bool, run: Run | None = None
-) -> Extent:
+def extent(scope: Scope, run: Run | None = None) -> Extent:
     def lacks(stored: dict[str, Any]) -> str:
         if run:
             refuse_if_overtaken(run, stored.get("step"), "audit")
-        if stored["subject"] != subject:
+        if without_paths(stored["subject"]) != without_paths(scope.subject):
             return ""
-        more = [f"the {a} attack" for a in stored["attacks_run"] if a not in attacks]
-        if "reference" in stored["calibrations"] and not references:
-            more.append("references")
-        return ", ".join(more)
+        return ", ".join(_beyond(stored, scope))
 
     return Extent("audit.json", lacks)
+
+
+def _beyond(stored: dict[str, Any], scope: Scope) -> Iterator[str]:
+    yield from (
+        f"the {a} attack" for a in stored["attacks_run"] if a not in scope.attacks
+    )
+    if "reference" in stored["calibrations"] and not scope.references:
+        yield "references"
+    span = Span(**{name: stored[name] for name in Span._fields if name in stored})
+    if span.length > scope.span.length or span.stride < scope.span.stride:
+        yield f"windows of {span.length} frames at a stride of {span.stride}"
+    if scope.cameras is not None and len(stored.get("cameras", ())) > 1:
+        yield from (f"`{c}`" for c in stored["cameras"] if c not in scope.cameras)
+    # An older audit counted only its units, each of one episode or more.
+    units = stored["member_units"] + stored["non_member_units"]
+    if (
+        scope.episodes
+        and (episodes := stored.get("episodes") or units) > scope.episodes
+    ):
+        yield f"{episodes:,} episodes"

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from wmaudit.data.contents import Contents, listed
 
 _LOSSY = (
-    "The frames were stored as JPEG, which can change one more than a step does. If the "
-    "model saw them otherwise, that may hide a leak; if only one side is lossy, it may "
-    "look like one."
+    "The frames were stored as JPEG or video, which can change one more than a step does. "
+    "If the model saw them otherwise, that may hide a leak; if only one side is lossy, it "
+    "may look like one."
 )
 
 
@@ -33,11 +33,14 @@ def about_contents(contents: Contents) -> list[str]:
     """What of the recordings the verdict does not speak for."""
     notes = [_LOSSY] if contents.lossy else []
     if contents.left_out:
-        notes.append(
-            f"The audit looks at the frames in {listed(contents.frames)}. It says nothing "
-            f"of {listed(contents.left_out)}."
-        )
+        notes.append(f"The audit does not read {listed(contents.left_out)}.")
     return notes
+
+
+def without_paths(subject: str) -> str:
+    """A run's or a model's description, less the names of its folders and files."""
+    subject = re.sub(r" on recordings:.*(?=, seed \d)", " on recordings", subject)
+    return re.sub(r"^(?:.*/)?([^/]*)\.py(?=:[\w.]+$)", r"\1", subject)
 
 
 def from_model(notes: Iterable[str], sources: Iterable[str]) -> list[str | Listing]:

@@ -81,7 +81,9 @@ def audit(
 ) -> AuditResult:
     checked, seed = CheckedModel(model), options.seed
     infos = tuple(window.info for window in sample.windows)
-    sizes = options.sizes or default_sizes(sample.frame_shape, options.batch_size)
+    sizes = options.sizes or default_sizes(
+        sample.frame_shape, options.batch_size, sample.span
+    )
     wanted = resolve(options.attacks)
     chosen, others, skipped = scoring.plan(checked, wanted)
 
@@ -92,7 +94,7 @@ def audit(
         other = CheckedModel(load())
         shared = [a for a in chosen if not (a.searches or scoring.lacks(other, a))]
         references.append(score_on(options.mesh, task._replace(model=other), shared)[0])
-    measured = measure(task, chosen, raw, references)
+    measured = measure(task, chosen, raw, references, evidence)
     findings = judge(sample, measured, seed)
     judged, units, values = findings.main, findings.main.units, findings.scores
     cleared = judged.verdict is Verdict.NO_LEAK_FOUND
@@ -105,7 +107,7 @@ def audit(
         ),
     )
     scores = {
-        column: _describe(column, each, units, judged.test.adjusted.get(column), seed)
+        column: _describe(column, each, units, judged.test.adjusted.get(column), task)
         for column, each in (raw | values).items()
         if column.horizon != EACH_STEP
     }
@@ -119,7 +121,9 @@ def audit(
     paper_table: tuple[PaperRow, ...] = ()
     if sample.as_paper:
         found = evidence.get(DIVERGENCE.name)
-        one_sided = divergence_columns(found["distance"][:, 0]) if found else {}
+        one_sided = (
+            divergence_columns(found["distance"][:, 0], sample.span) if found else {}
+        )
         paper_table = paper.table(raw | one_sided, np.array([i.member for i in infos]))
     return AuditResult(
         subject=subject,
@@ -129,15 +133,18 @@ def audit(
         member_units=units.members,
         non_member_units=units.non_members,
         coverage=sample.coverage(only_searched=all(each.searches for each in chosen)),
+        span=sample.span,
+        cameras=sample.cameras,
+        episodes=sample.episodes,
         verdict=judged.verdict,
         p_value=judged.test.p_value,
         tests=judged.test.families,
         doubts=judged.doubts,
         recited=tuple(itertools.compress(infos, findings.recited)),
         prediction=_prediction(measured, infos),
-        groups=_groups(findings, seed),
+        groups=_groups(findings, task),
         why_no_groups=None if findings.groups else sample.why_no_groups,
-        summary=verdict.summary(judged, sample.unit, headlines),
+        summary=verdict.summary(judged, sample, headlines),
         caveats=verdict.caveats(judged, sample.as_paper, checks.duplicates),
         remarks=(
             *sample.notes,
@@ -145,7 +152,9 @@ def audit(
         ),
         attacks=headlines,
         skipped=skipped,
-        descriptions={a.name: a.description for a in (*BUILT_IN.values(), *wanted)},
+        descriptions={
+            a.name: a.description for a in (*BUILT_IN.values(), *wanted, *chosen)
+        },
         windows=infos,
         scores=tuple(scores.values()),
         controls=checks,
@@ -174,34 +183,37 @@ def _prediction(
     return PredictionError(
         error=float(measured.steps[PREDICTION][unseen].mean()),
         repeat_last_frame=float(baseline[unseen].mean()),
+        embedding_spread=measured.embedding_spread,
     )
 
 
-def _groups(findings: Findings, seed: int) -> Groups | None:
+def _groups(findings: Findings, task: Task) -> Groups | None:
     if (judged := findings.groups) is None:
         return None
     units, test = judged.units, judged.test
     return Groups(
         verdict=judged.verdict,
         p_value=test.p_value,
-        summary=verdict.group_summary(judged),
+        summary=verdict.group_summary(judged, task.sample),
         known=units.members,
         strangers=units.non_members,
-        attacks=subgroups.headline_figures(findings.scores, units, seed, test.adjusted),
+        attacks=subgroups.headline_figures(
+            findings.scores, units, task.seed, test.adjusted
+        ),
     )
 
 
 def _describe(
-    column: Column, values: NDArray, units: Units, p_value: float | None, seed: int
+    column: Column, values: NDArray, units: Units, p_value: float | None, task: Task
 ) -> Score:
-    members, non_members = units.sides(values)
+    (members, non_members), span = units.sides(values), task.sample.span
     return Score(
-        name=column.name,
-        **column._asdict(),
+        name=column.name(span),
+        **column._replace(horizon=column.steps(span))._asdict(),
         values=values,
         members=members,
         non_members=non_members,
-        figures=figures(members, non_members, seed, p_value),
+        figures=figures(members, non_members, task.seed, p_value),
     )
 
 

@@ -33,13 +33,16 @@ def as_json(result: AuditResult) -> dict[str, Any]:
         "doubts": [doubt.value for doubt in result.doubts],
         "recited": [{"unit": w.unit, "start": w.place.start} for w in result.recited],
         "coverage": result.coverage,
+        **result.span._asdict(),
+        "cameras": result.cameras,
+        "episodes": result.episodes,
         "prediction": result.prediction and plain(result.prediction),
         "groups": result.groups and plain(result.groups),
         "why_no_groups": result.why_no_groups,
         "summary": result.summary,
         "caveats": result.caveats,
         "notes": result.shared_notes,
-        "subject": result.subject,
+        "subject": result.shared_subject,
         "step": result.step,
         "protocol": result.protocol,
         "seed": result.seed,
@@ -78,7 +81,9 @@ def as_csv(result: AuditResult) -> str:
     # Quoted, so that a file's name stays one cell whatever a spreadsheet splits on.
     table = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     names = ",".join(score.name for score in result.scores)
-    text.write(f"source,start,unit,member,canary,age,{names},tested,group,recited\n")
+    text.write(
+        f"source,start,unit,member,canary,age,{names},tested,group,recited,camera\n"
+    )
     recited = set(result.recited)
     for row, window in enumerate(result.windows):
         place, labels = window.place, (int(window.member), int(window.canary))
@@ -92,9 +97,15 @@ def as_csv(result: AuditResult) -> str:
                 int(window.tested and not window.canary),
                 window.group and window.group.number,
                 int(window in recited),
+                _as_text(place.camera),
             ]
         )
     return text.getvalue()
+
+
+def _as_text(name: str) -> str | None:
+    """A spreadsheet takes a cell that opens with a sign for a formula."""
+    return f"'{name}" if re.match(r"[=+@\s-]", name) else name or None
 
 
 def _figures(scores: Mapping[str, Score]) -> dict[str, dict[str, Any]]:

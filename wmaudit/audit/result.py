@@ -12,11 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wmaudit.audit.notes import Listing
+from wmaudit.audit.notes import Listing, without_paths
+from wmaudit.audit.span import Span
 
-CONTEXT = 5  # Real frames that a model sees before it imagines.
-HORIZONS = (15, 30, 45)  # Prefixes of one rollout.
-HORIZON = HORIZONS[-1]  # Where the headline figures are taken.
 POLICIES = ("noop", "random", "repeat")  # How the divergence attack acts.
 MIN_GROUPS_A_SIDE = 3  # For a verdict, where the units are whole groups.
 MIN_ARRANGEMENTS = 100  # Of the labels, so that p can reach 0.01.
@@ -35,6 +33,7 @@ class Doubt(enum.StrEnum):
 
     STILL_FRAMES = "still_frames"
     IGNORES_INPUT = "ignores_input"
+    COLLAPSED = "collapsed_encoder"
     RECITAL = "recital"
     SEEN = "non_members_were_seen"
 
@@ -84,6 +83,7 @@ class Place:
 
     source: str  # A run's or an episode file's name: the user's text.
     start: int  # The step within `source`.
+    camera: str = ""
 
 
 class Group(NamedTuple):
@@ -138,10 +138,15 @@ class Controls:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class PredictionError:
-    """Squared error per pixel of rollouts on non-members, under their true actions."""
+    """The error of rollouts on non-members, under their true actions.
+
+    It is squared and per pixel, or for a model with no decoder, its own distance.
+    """
 
     error: float
     repeat_last_frame: float  # The same, for a model that has learnt nothing.
+    # With no decoder: how much a window's embeddings change, as a share of their size.
+    embedding_spread: float | None = None
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -207,7 +212,7 @@ class Filmstrip:
 
     window: WindowInfo
     score: float  # Its reconstruction score, which averages several rollouts.
-    context: NDArray[np.uint8]  # [CONTEXT, height, width, 3]
+    context: NDArray[np.uint8]  # [context, height, width, 3]
     truth: NDArray[np.uint8]  # [H, height, width, 3]
     imagined: NDArray[np.uint8]  # [H, height, width, 3]
     lpips: NDArray[np.float64]  # [H]
@@ -236,13 +241,16 @@ class AuditResult:
     member_units: int
     non_member_units: int
     coverage: float  # The share of frames that lie in a scored window.
+    span: Span
+    cameras: tuple[str, ...]  # Those that the verdict covers. Play has none by name.
+    episodes: int | None  # On both sides, if the audit is of recordings.
 
     verdict: Verdict
     p_value: float | None  # Of all the tests together.
     tests: PValues
     doubts: tuple[Doubt, ...]  # Beside any verdict; they make `inconclusive`.
     recited: tuple[WindowInfo, ...]  # Member windows that come back almost exactly.
-    prediction: PredictionError | None  # None with no non-member, or no decoder.
+    prediction: PredictionError | None  # None with no non-member, or no rollout.
     groups: Groups | None
     why_no_groups: str | None
     summary: str  # The verdict in a plain sentence or two.
@@ -269,6 +277,10 @@ class AuditResult:
 
     step: int | None = None  # Of the run's checkpoint, if a run was audited.
     folder: Path | None = None  # Where its files were written, by this host.
+
+    @property
+    def shared_subject(self) -> str:
+        return without_paths(self.subject)
 
     @property
     def notes(self) -> tuple[str, ...]:

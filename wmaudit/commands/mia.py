@@ -2,8 +2,8 @@
 
     wmaudit mia [--run=DIR] [--attack=divergence] [--protocol=paper]
     wmaudit mia --run=DIR --non_members=ANOTHER_SEEDS_RUN
-    wmaudit mia --model=MODULE:FACTORY --members=DIR \\
-        --non_members=DIR --out=DIR
+    wmaudit mia --model=MODULE:FACTORY --members=PATH \\
+        --non_members=PATH --out=DIR
 
 Writes report.html, which may be passed on, and evidence.html, which shows the data.
 docs/audit.md explains them and the other files.
@@ -21,7 +21,7 @@ from wmaudit.commands.support import entry
 from wmaudit.commands.support.device_flags import chosen_mesh, given_device_flags
 from wmaudit.commands.support.progress import progress_bar
 from wmaudit.core.errors import UserError
-from wmaudit.data.choices import ACTION_ORDERS, GROUPINGS
+from wmaudit.data.choices import ACTION_ORDERS
 from wmaudit.runs.folder import from_newest, open_run
 
 RUN = flags.DEFINE_string(
@@ -48,20 +48,44 @@ MODEL = flags.DEFINE_string(
     "model", None, "MODULE:FACTORY: a function that returns your own model."
 )
 MEMBERS = flags.DEFINE_string(
-    "members", None, "A folder of .npz episodes that the model was trained on."
+    "members",
+    None,
+    "Recordings that the model was trained on: a dataset, or a folder of videos or .npz "
+    "episodes. PATH:SPLIT takes one of a dataset's own splits.",
 )
 NON_MEMBERS = flags.DEFINE_string(
     "non_members",
     None,
-    "With --members, a folder of episodes that the model never saw. "
+    "With --members, recordings that the model never saw. "
     "Without, another seed's run folder.",
 )
-GROUP_BY = flags.DEFINE_enum(
+CAMERA = flags.DEFINE_string(
+    "camera",
+    "",
+    "The cameras to audit, between commas; by default the model's, or all.",
+)
+CONTEXT = flags.DEFINE_integer(
+    "context", None, "Real frames that the model is shown; by default its own, or 5."
+)
+HORIZON = flags.DEFINE_integer(
+    "horizon", None, "Frames that the model then predicts; by default its own, or 45."
+)
+STRIDE = flags.DEFINE_integer(
+    "stride",
+    None,
+    "With --model: recorded frames from one step to the next; by default its own, or 1.",
+)
+FRAME_SIZE = flags.DEFINE_integer(
+    "frame_size",
+    None,
+    "With --model: resize frames to a square of this side; by default its own, or none.",
+)
+GROUP_BY = flags.DEFINE_string(
     "group_by",
     None,
-    GROUPINGS,
     "With --members: folder, the default, takes each subfolder, and the pieces of one "
-    "recording, as a group; none takes episodes singly.",
+    "recording, as a group; none takes episodes singly; any other name is a field of the "
+    "dataset, such as task.",
 )
 ACTIONS = flags.DEFINE_enum(
     "actions",
@@ -97,6 +121,7 @@ USUAL = (
     "members",
     "non_members",
     "out",
+    "camera",
     "group_by",
     "protocol",
     "seed",
@@ -104,6 +129,11 @@ USUAL = (
 
 
 def main() -> None:
+    for flag in (STRIDE, FRAME_SIZE):
+        if flag.value is not None and not MODEL.value:
+            raise UserError(
+                f"--{flag.name} is for --model. A run is audited as it was trained."
+            )
     result = _audit_episodes() if MODEL.value or MEMBERS.value else _audit_run()
 
     from rich.console import Console
@@ -146,7 +176,10 @@ def _audit_run() -> AuditResult:
 
         references = sorted(find_runs(REFERENCES.value))
     usual = IN_A_RUN[PROTOCOL.value, shadow is not None]
-    names = lesser_names(usual, _options()["attacks"], references is not None)
+    narrowing = {flag.name: flag.value for flag in (CAMERA, CONTEXT, HORIZON)}
+    names = lesser_names(
+        usual, _options()["attacks"], references is not None, narrowing
+    )
     out = entry.output_folders(OUT.value, run, names)
 
     mesh = chosen_mesh()
@@ -159,6 +192,7 @@ def _audit_run() -> AuditResult:
         protocol=PROTOCOL.value,
         shadow=shadow,
         references=references,
+        cameras=CAMERA.value,
         mesh=mesh,
         **_options(),
     )
@@ -167,10 +201,10 @@ def _audit_run() -> AuditResult:
 def _audit_episodes() -> AuditResult:
     if not (MEMBERS.value and NON_MEMBERS.value and OUT.value):
         missing = [
-            f"--{f.name}=DIR" for f in (MEMBERS, NON_MEMBERS, OUT) if not f.value
+            f"--{f.name}=PATH" for f in (MEMBERS, NON_MEMBERS, OUT) if not f.value
         ]
         raise UserError(
-            f"An audit on episode files also needs {' and '.join(missing)}."
+            f"An audit on your own two sets also needs {' and '.join(missing)}."
         )
     if MODEL.value and RUN.value:
         raise UserError("--model and --run each name a model. Give one of them.")
@@ -190,13 +224,13 @@ def _audit_episodes() -> AuditResult:
 
     share_gpu()
     check_platform()
-    actions, checked = "auto", True
+    actions, checked, cameras = "auto", True, ""
     if MODEL.value:
-        model, name, side = load_factory(MODEL.value)(), MODEL.value, None
+        model, name, side = load_factory(MODEL.value)(), MODEL.value, FRAME_SIZE.value
     else:
         run = entry.chosen_run(RUN.value)
         model, name = from_newest(run, lambda run: (load_model(run), run.describe()))
-        side = run.specs.frame.height
+        side, cameras = run.specs.frame.height, run.config.camera
         actions, checked = run.config.actions, run.config.check_actions
     return audit_model(
         model,
@@ -204,6 +238,8 @@ def _audit_episodes() -> AuditResult:
         NON_MEMBERS.value,
         out,
         name=name,
+        cameras=CAMERA.value or cameras,
+        stride=STRIDE.value,
         frame_size=side,
         group_by=GROUP_BY.value or "folder",
         actions=ACTIONS.value or actions,
@@ -217,6 +253,8 @@ def _options() -> dict[str, Any]:
     return {
         "attacks": attacks,
         "seed": SEED.value,
+        "context": CONTEXT.value,
+        "horizon": HORIZON.value,
         "batch_size": BATCH_SIZE.value,
         "progress": progress_bar,
     }

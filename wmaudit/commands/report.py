@@ -33,7 +33,7 @@ def main() -> None:
     baseline = Path(_BASELINE.value).expanduser() if _BASELINE.value else None
     tables = page.write_report(records.find_runs(_RUNS.value), out, baseline)
     console = Console()
-    for name in ("benchmark", "partial"):
+    for name in ("benchmark", "partial") if "benchmark" in tables else ("audits",):
         if tables[name].rows:
             terminal.print_table(console, tables[name].without("Median", "IQM"))
     for run, why in tables["left_out"].rows:

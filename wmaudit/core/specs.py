@@ -101,6 +101,7 @@ class Continuous:
 
 
 ActionSpec = Discrete | Continuous
+NO_ACTIONS = Continuous((), ())
 _KINDS = {kind.__name__: kind for kind in (Image, Vector, Discrete, Continuous)}
 
 

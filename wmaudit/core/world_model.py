@@ -11,26 +11,31 @@ It needs only the methods of one attack. Besides the three below, they are:
 - `latent_loss(frames, actions, seed)`: as `nll`, with no decoder.
 - `reconstruct(frames, actions, seed)`: encode, then decode, with no prediction; floats
   in [0, 1], `[B, T, height, width, 3]`.
+- `embed(frames, actions, seed)`, `[B, T, ...]`, with `predict(frames, actions, future,
+  seed)`, the `[B, H, ...]` embeddings that H more actions lead to.
 
-If `takes_draws` is true, these three may be given seeds `[draws, B]`, and then return a
+If `takes_draws` is true, the first three may be given seeds `[draws, B]`, and then return a
 leading axis of draws. Such a model need encode the frames only once.
 
 A model of continuous actions has `action_range`, a pair of arrays `[num_actions]` with
 each number's least and greatest value. Its actions are floats `[B, T, num_actions]`.
 
-An optional `notes`, a sequence of sentences, is shown beside the results.
+With `num_actions = 0` they are `[B, T, 0]`.
+
+docs/your-model.md lists what else a model may declare.
 """
 
 import enum
 from typing import Any, Protocol
 
-from wmaudit.core.specs import ActionSpec, Continuous, Discrete
+from wmaudit.core.specs import NO_ACTIONS, ActionSpec, Continuous, Discrete
 
 
 class Ability(enum.Enum):
     """What a model can do, each with the methods of a `WorldModel` that do it."""
 
     DECODE = ("encode", "imagine", "decode")
+    EMBED = ("embed", "predict")
     LIKELIHOOD = ("nll",)
     LATENT_LOSS = ("latent_loss",)
     RECONSTRUCT = ("reconstruct",)
@@ -49,9 +54,9 @@ def abilities_of(model: Any) -> frozenset[Ability]:
 
 def action_spec_of(model: Any) -> ActionSpec:
     bounds = getattr(model, "action_range", None)
-    return (
-        Discrete(model.num_actions) if bounds is None else Continuous.between(*bounds)
-    )
+    if bounds is not None:
+        return Continuous.between(*bounds)
+    return Discrete(model.num_actions) if model.num_actions else NO_ACTIONS
 
 
 class WorldModel(Protocol):

@@ -6,7 +6,7 @@ much it says about what is new in the motion at each lag, given the past of both
 what it sees ties its actions to earlier motion too, but to that of several steps.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -57,8 +57,20 @@ def check(onsets: Mapping[Path, int | None], order: str) -> None:
         )
 
 
+def opening(episodes: Iterator[Episode]) -> list[Episode]:
+    """Takes as many as `onset` reads, so that they need not be decoded twice."""
+    taken, steps = [], 0
+    for episode in episodes:
+        taken.append(episode)
+        if (steps := steps + max(1, len(episode.actions))) >= _STEPS:
+            break
+    return taken
+
+
 def onset(episodes: Iterable[Episode], spec: ActionSpec) -> int | None:
     """The lag at which actions clearly begin to show. It reads only the first episodes."""
+    if not spec.size:
+        return None
     actions, moves = _rows(episodes, spec)
     if len(actions) < _FEWEST:
         return None

@@ -10,8 +10,9 @@ class Contents(NamedTuple):
     frames: tuple[str, ...] = ()
     others: tuple[str, ...] = ()  # The actions and rewards.
     left_out: tuple[str, ...] = ()
-    lossy: bool = False  # Whether the frames were stored as JPEG.
+    lossy: bool = False  # Whether the frames were stored as JPEG, or as lossy video.
     blank: bool = False  # Whether all the frames are of one plain colour.
+    sizes: tuple[str, ...] = ()  # Of the frames as they were recorded, such as 480x640.
 
     def describe(self) -> list[str]:
         """In sentences."""
@@ -19,16 +20,21 @@ class Contents(NamedTuple):
         said = {
             f"The frames are {listed(self.frames)}{rest}.": self.frames,
             f"Left out: {listed(self.left_out)}.": self.left_out,
-            "The frames were stored as JPEG, which is lossy.": self.lossy,
+            "The frames were stored as JPEG or video, which is lossy.": self.lossy,
             "The frames are blank, so there is nothing to learn from them.": self.blank,
         }
         return [sentence for sentence, holds in said.items() if holds]
 
 
 def together(each: Iterable[Contents]) -> Contents:
-    frames, others, left_out, lossy, blank = zip(*each, strict=True)
+    frames, others, left_out, lossy, blank, sizes = zip(*each, strict=True)
     return Contents(
-        _union(frames), _union(others), _union(left_out), any(lossy), all(blank)
+        _union(frames),
+        _union(others),
+        _union(left_out),
+        any(lossy),
+        all(blank),
+        _union(sizes),
     )
 
 

@@ -1,7 +1,7 @@
 """One recorded episode, as audits and training take it."""
 
 import dataclasses
-from pathlib import Path
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,16 @@ from wmaudit.data.contents import Contents
 class Episode:
     """`actions[t]` was taken after `frames[t]`, and earned `rewards[t]`."""
 
-    path: Path
-    frames: NDArray[np.uint8]  # [T, height, width, 3]
-    actions: NDArray  # int32 [T-1], or float32 [T-1, D] if continuous.
-    rewards: NDArray[np.float32] | None  # [T-1]
+    name: str  # Its path within the dataset.
+    cameras: Mapping[str, NDArray[np.uint8]]  # Each [T, height, width, 3]
+    actions: NDArray  # int32 [T-1], or float32 [T-1, D] if continuous or absent.
+    rewards: NDArray[np.float32] | None = None  # [T-1]
     contents: Contents = Contents()  # noqa: RUF009
+    # Observations such as joint states, each float32 [T, ...].
+    vectors: Mapping[str, NDArray] = dataclasses.field(default_factory=dict)
+    group: str | None = None  # The value of the field that episodes are grouped by.
+
+    @property
+    def frames(self) -> NDArray[np.uint8]:
+        """Those of its first camera."""
+        return next(iter(self.cameras.values()))

@@ -1,4 +1,4 @@
-"""Decides what a frame is, for environments, episode files and Minari alike."""
+"""Decides what a frame is, for environments and every format of recordings alike."""
 
 import contextlib
 import itertools
@@ -33,10 +33,11 @@ def is_image(shape: tuple[int, ...], smallest: int) -> bool:
     return len(found) == 4 and found[3] in (1, 3, 4) and min(found[1:3]) >= smallest
 
 
-def as_frames(images: NDArray, smallest: int) -> NDArray[np.uint8]:
+def as_frames(images: NDArray, smallest: int, white: int = 1) -> NDArray[np.uint8]:
     """A copy of `[T, ...]` images, as RGB with the channels last.
 
     They may be grey or RGB, with channels first or last, and sides of `smallest` or more.
+    Floats run from 0 to `white`.
 
     Raises:
         FrameError: For anything else, and for any doubt about black and white.
@@ -57,7 +58,7 @@ def as_frames(images: NDArray, smallest: int) -> NDArray[np.uint8]:
         raise FrameError(
             f"{found}. Put time first, and make each side {smallest} pixels or more."
         )
-    rgb = np.broadcast_to(_levels(frames), (*frames.shape[:3], 3))
+    rgb = np.broadcast_to(_levels(frames, white), (*frames.shape[:3], 3))
     frames = rgb.astype(np.uint8, order="C")
     check_unstacked(frames)
     return frames
@@ -88,8 +89,11 @@ def are_blank(frames: NDArray[np.uint8]) -> bool:
     return all((frame == frames[0, 0, 0]).all() for frame in frames)
 
 
-def squared(frame: Frame, side: int) -> Frame:
-    return np.asarray(cv2.resize(frame, (side, side), interpolation=cv2.INTER_AREA))
+def resized(frame: Frame, size: tuple[int, int]) -> Frame:
+    """To this height and width, whatever its own proportions."""
+    if frame.shape[:2] == size:
+        return np.ascontiguousarray(frame)
+    return np.asarray(cv2.resize(frame, size[::-1], interpolation=cv2.INTER_AREA))
 
 
 def _channels_last(images: NDArray) -> NDArray:
@@ -100,15 +104,15 @@ def _channels_last(images: NDArray) -> NDArray:
     return images
 
 
-def _levels(images: NDArray) -> NDArray:
+def _levels(images: NDArray, white: int) -> NDArray:
     """From 0 to 255."""
     if images.dtype != np.uint8:
         low, high, floats = images.min(), images.max(), images.dtype.kind == "f"
-        if not (low >= -_SLACK and high <= (1 + _SLACK if floats else 255)):
+        if not (low >= -_SLACK and high <= (white + _SLACK if floats else 255)):
             raise FrameError(
                 f"{images.dtype} frames from {low:.4g} to {high:.4g}, so black and white "
                 "are ambiguous. Give uint8, or floats in [0, 1]."
             )
     if images.dtype.kind in "fb":
-        return np.rint(images.astype(np.float32) * 255)
+        return np.rint(images.astype(np.float32) * (255 / white))
     return images

@@ -7,7 +7,6 @@ home pose. So two episodes are linked only where nothing else explains what they
 import bisect
 import collections
 import functools
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from sklearn.metrics import euclidean_distances
 
 from wmaudit.data import digests
 from wmaudit.data.episodes import Episode
+from wmaudit.data.names import natural
 
 Link = tuple[int, int]  # The second episode begins inside the first, or just after it.
 
@@ -39,23 +39,29 @@ class Outline(NamedTuple):
     frames: digests.Digests
     ends: NDArray[np.float32]  # [2, _NUMBERS]: sketches of the first and last frames.
     strides: NDArray[np.float32]  # [2]: the longest step near each end.
+    group: str | None  # As its `Episode` has it.
 
 
 def outline(episode: Episode) -> Outline:
-    frames, each = episode.frames, digests.of_frames(episode.frames)
+    """Every camera counts towards a copy, and the first towards a link."""
+    frames, each = (
+        episode.frames,
+        list(map(digests.of_frames, episode.cameras.values())),
+    )
     head, tail = _sketches(frames[: _STEPS + 1]), _sketches(frames[::-1][: _STEPS + 1])
     steps = np.linalg.norm(np.diff([head, tail], axis=1), axis=-1)
     return Outline(
-        digests.of_episode(each, episode.actions),
-        each,
+        digests.of_episode(np.concatenate(each), episode.actions),
+        each[0],
         np.stack([head[0], tail[0]]),
         steps.max(1, initial=0),
+        episode.group,
     )
 
 
 def links(names: Sequence[str], outlines: Sequence[Outline]) -> list[Link]:
     """Between distinct episodes. Of several copies, the first stands for all."""
-    firsts = sorted(set(originals(outlines)), key=lambda n: _natural(names[n]))
+    firsts = sorted(set(originals(outlines)), key=lambda n: natural(names[n]))
     distinct = [outlines[index] for index in firsts]
     found = {*_overlaps(distinct), *_joins(distinct)}
     return sorted((firsts[a], firsts[b]) for a, b in found)
@@ -65,11 +71,6 @@ def originals(outlines: Sequence[Outline]) -> list[int]:
     """For each episode, the first that is identical to it."""
     first: dict[bytes, int] = {}
     return [first.setdefault(each.content, n) for n, each in enumerate(outlines)]
-
-
-def _natural(name: str) -> str:
-    """Sorts part2 before part10."""
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
 
 
 def _overlaps(outlines: Sequence[Outline]) -> Iterator[Link]:

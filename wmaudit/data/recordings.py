@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from wmaudit.core.specs import FRAME, ActionSpec, Specs
 from wmaudit.data.episodes import Episode
-from wmaudit.data.images import squared
 from wmaudit.data.replay import Segments
 from wmaudit.data.steps import Steps, layout
 
@@ -28,15 +27,18 @@ def row_type(specs: Specs) -> np.dtype:
 
 
 def to_rows(episode: Episode, specs: Specs, keep_final_frame: bool) -> NDArray:
-    """As a `Player` would have recorded it. A recording's end is no terminal state."""
+    """`[cameras, rows]`: what each camera saw, as a `Player` would have recorded it.
+
+    A recording's end is no terminal state.
+    """
     steps = len(episode.actions)
-    rows = np.zeros(steps + keep_final_frame, row_type(specs))
-    for row, frame in zip(rows[FRAME], episode.frames, strict=False):
-        row[:] = squared(frame, specs.frame.height)
-    rows["action"][:steps] = episode.actions
+    rows = np.zeros((len(episode.cameras), steps + keep_final_frame), row_type(specs))
+    for view, frames in zip(rows[FRAME], episode.cameras.values(), strict=True):
+        view[:] = frames[: len(view)]
+    rows["action"][:, :steps] = episode.actions
     if episode.rewards is not None:
-        rows["reward"][:steps] = episode.rewards
-    rows["first"][:1] = True
+        rows["reward"][:, :steps] = episode.rewards
+    rows["first"][:, :1] = True
     return rows
 
 

@@ -46,7 +46,7 @@ def draw_split(
     units = pieces.originals(each)
     throw = Ledger(seed=seed, holdout=holdout).coin
     coins = {unit: throw(unit) for unit in sorted(set(units))}
-    found = _groups(names, each, list(coins)) if group_by == "folder" else []
+    found = [] if group_by == "none" else _groups(names, each, list(coins), group_by)
 
     rng = generator(seed, Stream.GROUPS)
     size = 0
@@ -96,12 +96,14 @@ def _spread(
 
 
 def _groups(
-    names: list[str], outlines: list[pieces.Outline], units: list[int]
+    names: list[str], outlines: list[pieces.Outline], units: list[int], group_by: str
 ) -> list[list[int]]:
     """The units of each group that has several. A copy goes with its original."""
-    folders = groups.folders(names)
-    links = groups.respecting(folders, pieces.links(names, outlines))
-    numbers = groups.connected(len(names), groups.alike(folders) + links)
+    keys = (
+        groups.folders(names) if group_by == "folder" else [o.group for o in outlines]
+    )
+    links = groups.respecting(keys, pieces.links(names, outlines))
+    numbers = groups.connected(len(names), groups.alike(keys) + links)
     found = collections.defaultdict(list)
     for unit in units:
         found[numbers[unit]].append(unit)

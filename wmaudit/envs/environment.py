@@ -152,7 +152,7 @@ class Environment:
             if (image := self._image()) is None:
                 raise images.FrameError("None for an image. Make it return an array.")
             frame = images.as_frames(np.asarray(image)[None], 1)[0]
-            self._frame = images.squared(frame, self._protocol.frame_size)
+            self._frame = images.resized(frame, (self._protocol.frame_size,) * 2)
         return self._frame
 
     def _image(self) -> Any:

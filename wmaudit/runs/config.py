@@ -5,7 +5,7 @@ import dataclasses
 from wmaudit.core.errors import UserError
 from wmaudit.core.settings import Settings, Value, setting
 from wmaudit.core.sources import Converted, Played, Recorded, Source
-from wmaudit.data.choices import ACTION_ORDERS, GROUPINGS
+from wmaudit.data.choices import ACTION_ORDERS
 from wmaudit.envs.protocol import ProtocolConfig
 from wmaudit.runs.prior_config import LinearPriorConfig
 
@@ -18,7 +18,7 @@ ADJUSTABLE = (
 
 MOST_STEPS = 2_000_000
 # These say how recordings are read and divided, and leave the program the same.
-OF_RECORDINGS = ("group_by", "actions", "check_actions")
+OF_RECORDINGS = ("camera", "group_by", "actions", "check_actions")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -30,13 +30,17 @@ class RunConfig(Settings):
     env: str = setting("", "In place of a game, a Gymnasium ID or MODULE:ID.")
     data: str = setting(
         "",
-        "In place of a game, a folder of episodes or a Minari dataset to learn from.",
+        "In place of a game, recordings: a LeRobot, robomimic, Zarr, RLDS or Minari "
+        "dataset, or a folder of videos or .npz episodes. PATH:SPLIT takes one split.",
+    )
+    camera: str = setting(
+        "", "With --data: the cameras to learn from, between commas. By default, all."
     )
     group_by: str = setting(
         "folder",
         "With --data: folder takes each subfolder, and the pieces of one recording, as "
-        "a group; none takes episodes singly.",
-        choices=GROUPINGS,
+        "a group; none takes episodes singly; any other name is a field of the dataset, "
+        "such as task.",
     )
     actions: str = setting(
         "auto",

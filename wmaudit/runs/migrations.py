@@ -13,7 +13,7 @@ from wmaudit.core import files
 from wmaudit.core.errors import UserError
 from wmaudit.core.specs import ActionSpec, Continuous, Discrete, Specs
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 Stored = dict[str, Any]
 Migrations = Mapping[int, Callable[[Stored, Path], Stored]]  # From format n to n + 1.
@@ -81,5 +81,17 @@ def _episodes_from_2(stored: Stored, file: Path) -> Stored:
     return stored | {"fingerprint": fingerprint, "contents": {}, "arrived": True}
 
 
-CONFIG: Migrations = {1: _config_from_1, 2: _config_from_2}
-EPISODES: Migrations = {1: _episodes_from_1, 2: _episodes_from_2}
+def _config_from_3(stored: Stored, file: Path) -> Stored:
+    if stored["agent"] == "dreamer":
+        stored = stored | {"model": stored["model"] | {"centre_frames": False}}
+    return stored | {"camera": ""}
+
+
+def _episodes_from_3(stored: Stored, file: Path) -> Stored:
+    """Format 3 kept one camera of each episode."""
+    camera = "/".join(stored["contents"].get("frames", ()))
+    return stored | {"cameras": {name: [camera] for name in stored["draws"]}}
+
+
+CONFIG: Migrations = {1: _config_from_1, 2: _config_from_2, 3: _config_from_3}
+EPISODES: Migrations = {1: _episodes_from_1, 2: _episodes_from_2, 3: _episodes_from_3}

@@ -67,7 +67,8 @@ def with_source(preset: RunConfig, game: str, env: str, data: str = "") -> RunCo
     """The defaults for what is learnt. `game` is its name in folders and reports."""
     own = _OWN_PROTOCOL if env or data else {}
     protocol = {f"protocol.{name}": value for name, value in own.items()}
-    return preset.updated({"game": game, "env": env, "data": data, **protocol})
+    tuned = recipe_of(preset.agent).on_recordings.get(preset.preset, {}) if data else {}
+    return preset.updated({"game": game, "env": env, "data": data, **protocol, **tuned})
 
 
 def defaults_of(config: RunConfig) -> RunConfig:
@@ -92,7 +93,8 @@ def run_name(config: RunConfig) -> str:
     if config.preset != "full":
         parts.append(config.preset)
     parts += [spell(name, value) for name, value in changed.items() if name != "seed"]
-    name = "-".join(parts)
+    # A camera's or a field's name may hold a slash.
+    name = re.sub(r"[/\\[*]", "_", "-".join(parts))
     if len(name) <= _LONGEST_NAME:
         return name
     return f"{name[:_LONGEST_NAME]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"

@@ -4,7 +4,9 @@ Members and withheld episodes are separate files, and training opens only the fi
 """
 
 import dataclasses
+import itertools
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -15,8 +17,10 @@ from wmaudit.core import files
 from wmaudit.core.errors import UserError
 from wmaudit.core.specs import Continuous, Specs
 from wmaudit.data import action_order
+from wmaudit.data.choices import Reading, names
 from wmaudit.data.contents import Contents, together
-from wmaudit.data.formats.folder import action_spec, each_episode, fingerprint
+from wmaudit.data.episodes import Episode
+from wmaudit.data.formats.dataset import action_spec, each_episode, fingerprint, locate
 from wmaudit.data.pieces import outline
 from wmaudit.data.recordings import Dataset, row_type, to_rows
 from wmaudit.data.rewards import Result, Timing, from_arrived
@@ -42,6 +46,8 @@ class Recordings(NamedTuple):
     contents: Contents
     sides: dict[str, Side]
     split: Split
+    # By episode. Its rows are those of each of these in turn, as if each were an episode.
+    cameras: dict[str, list[str]]
     # Whether the tables, of an older format, have each reward a row later.
     arrived: bool
 
@@ -60,6 +66,18 @@ class Recordings(NamedTuple):
         rows = Steps.from_columns({name: stored[name] for name in kind.names or ()})
         return from_arrived(rows, Result()) if self.arrived else rows
 
+    def episodes(self) -> dict[str, Episode]:
+        """By name. Their frames are read from disk as they are used."""
+        found = {}
+        for side, (lengths, _) in self.sides.items():
+            rows, start = self.rows(side), 0
+            for name, length in lengths.items():
+                part = rows.select(slice(start, start := start + length))
+                views = np.split(part.frame, len(self.cameras[name]))
+                cameras = dict(zip(self.cameras[name], views, strict=True))
+                found[name] = Episode(name, cameras, part.action[: len(views[0])][:-1])
+        return found
+
     def table(self, side: str, timing: Timing) -> Dataset:
         return Dataset(timing(self.rows(side), Result()), self.run.specs.action)
 
@@ -74,6 +92,7 @@ def load_recordings(run: Run) -> Recordings:
             Contents(**stored["contents"]),
             {side: Side(**stored[side]) for side in (MEMBERS, WITHHELD)},
             Split(draws, stored["groups"]),
+            stored["cameras"],
             stored.get("arrived", False) and run.config.protocol.keep_final_frame,
         )
 
@@ -84,7 +103,7 @@ def import_dataset(path: Path, config: RunConfig) -> Recordings:
     if has_stepped(path) or _has_copy(path, config):
         with claim_run(path, config, open_run(path).specs) as run:
             stored = load_recordings(run)
-        if not source.exists() or _is_copy_of(stored, source):
+        if not locate(source).path.exists() or _is_copy_of(stored, source):
             return stored
         if has_stepped(path):
             raise UserError(
@@ -92,15 +111,19 @@ def import_dataset(path: Path, config: RunConfig) -> Recordings:
                 "Give another --run to start anew."
             )
     action = action_spec(source)
-    if config.check_actions:
-        onset = action_order.onset(each_episode(source, action, config.actions), action)
-        action_order.check({source: onset}, config.actions)
+    episodes = each_episode(source, action, _reading(config))
+    if config.check_actions and action.size:
+        opening = action_order.opening(episodes)
+        action_order.check(
+            {source: action_order.onset(opening, action)}, config.actions
+        )
+        episodes = itertools.chain(opening, episodes)
     specs = Specs.of_frames(config.protocol.frame_size, action)
     with claim_run(path, config, specs) as run:
         with files.writing(path):
-            files.restrict(path, files.audience(source, path))
+            files.restrict(path, files.audience(locate(source).path, path))
             _ledger(path).unlink(missing_ok=True)
-        ledger, bounds = _copy(run, source)
+        ledger, bounds = _copy(run, source, episodes)
         if isinstance(action, Continuous):
             ranged = dataclasses.replace(specs, action=Continuous.between(*bounds))
             run = store_specs(run, ranged)
@@ -112,11 +135,30 @@ def _has_copy(path: Path, config: RunConfig) -> bool:
     return _ledger(path).exists() and not differences(open_run(path).config, config)
 
 
+def _reading(config: RunConfig) -> Reading:
+    size = (config.protocol.frame_size,) * 2
+    return Reading(config.actions, names(config.camera), size, group_by=config.group_by)
+
+
 def _is_copy_of(stored: Recordings, source: Path) -> bool:
-    return fingerprint(source)[: len(stored.fingerprint)] == stored.fingerprint
+    found = fingerprint(source)
+    if len(found) == len(stored.fingerprint) or found[0] != stored.fingerprint[0]:
+        return found == stored.fingerprint
+    # An older format kept the digest of a Minari dataset's metadata alone.
+    copies, run = stored.episodes(), stored.run
+    for episode in each_episode(source, run.specs.action, _reading(run.config)):
+        copy = copies.pop(episode.name, None)
+        if not copy or not (
+            np.array_equal(copy.actions, episode.actions[: len(copy.actions)])
+            and np.array_equal(copy.frames, episode.frames[: len(copy.frames)])
+        ):
+            return False
+    return not copies
 
 
-def _copy(run: Run, source: Path) -> tuple[dict[str, Any], list[NDArray]]:
+def _copy(
+    run: Run, source: Path, episodes: Iterable[Episode]
+) -> tuple[dict[str, Any], list[NDArray]]:
     """Writes both tables, an episode at a time, and returns their ledger.
 
     It also returns the members' least and greatest actions.
@@ -124,19 +166,20 @@ def _copy(run: Run, source: Path) -> tuple[dict[str, Any], list[NDArray]]:
     and the withheld ones are then moved out of it.
     """
     config, copied = run.config, fingerprint(source)
-    outlines, extents, extremes, contents = {}, {}, {}, set()
-    found = each_episode(source, run.specs.action, config.actions)
+    outlines, extents, extremes, cameras = {}, {}, {}, {}
+    contents: dict[Contents, None] = {}  # In order, without repeats.
     with (
         files.replacing(_table(run.path, MEMBERS)) as members,
         files.replacing(_table(run.path, WITHHELD)) as withheld,
     ):
-        for episode in found:
-            name = episode.path.relative_to(source).as_posix()
+        for episode in episodes:
+            name = episode.name
             rows = to_rows(episode, run.specs, config.protocol.keep_final_frame)
             members.write(rows.data)
-            extents[name] = len(rows), rows.nbytes
+            extents[name] = rows.size, rows.nbytes
             outlines[name] = outline(episode)
-            contents.add(episode.contents)
+            contents[episode.contents] = None
+            cameras[name] = list(episode.cameras)
             if len(episode.actions):
                 extremes[name] = episode.actions.min(0), episode.actions.max(0)
         split = draw_split(outlines, config.group_by, config.seed, config.holdout)
@@ -155,9 +198,10 @@ def _copy(run: Run, source: Path) -> tuple[dict[str, Any], list[NDArray]]:
     ledger = {
         "format_version": migrations.FORMAT_VERSION,
         "fingerprint": copied,
-        "contents": together(sorted(contents))._asdict(),
+        "contents": together(contents)._asdict(),
         **sides,
         "groups": split.groups,
+        "cameras": cameras,
         "draws": {name: draw._asdict() for name, draw in split.draws.items()},
     }
     return ledger, [np.min(learnt, 0), np.max(learnt, 0)]

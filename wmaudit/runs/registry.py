@@ -27,6 +27,8 @@ class Recipe:
     sizes: Variants = dataclasses.field(default_factory=dict)
     # By preset, what it spends: batches, schedules and learning rates.
     budgets: Variants = dataclasses.field(default_factory=dict)
+    # By preset, the defaults that differ when it learns from recordings.
+    on_recordings: Variants = dataclasses.field(default_factory=dict)
     # Whether it has a deterministic state for the Linear Prior.
     takes_prior: bool = False
     # Of the full preset, for estimates: on two cores, and for 100,000 steps on one GPU.

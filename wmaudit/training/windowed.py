@@ -22,7 +22,7 @@ class WindowedModel:
 
     def __init__(self, model: Dynamics, params: Params, action: ActionSpec) -> None:
         self.abilities, self.notes = model.abilities, model.notes
-        self.num_actions, self._scaled = action.size, action.scaled
+        self.num_actions, self._action = action.size, action
         self.action_range = action.bounds if isinstance(action, Continuous) else None
         self._model = model
         self._params = jax.device_put(model.compute.cast(params))
@@ -45,6 +45,14 @@ class WindowedModel:
 
     def reconstruct(self, frames: Any, actions: Any, seed: Any) -> Array:
         return self._scored(_reconstruct, frames, actions, seed)
+
+    def _scaled(self, actions: Any) -> Any:
+        if np.shape(actions)[2:] != self._action.shape:
+            raise UserError(
+                f"This model takes one action of shape {self._action.shape} for each "
+                f"frame, not {np.shape(actions)[2:]}. It has no stride."
+            )
+        return self._action.scaled(actions)
 
     def _each(self, function: Callable[..., Any], *windows: Any) -> Any:
         return _over_windows(function, self._model, self._params, *windows)

@@ -2,12 +2,14 @@
 
 import dataclasses
 import functools
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
 from wmaudit.agents.dreamer.model import Dreamer
+from wmaudit.agents.dreamer.settings import DreamerRun
 from wmaudit.agents.latent.agent import LatentAgent
 from wmaudit.agents.latent.model import Latent
 from wmaudit.data.rewards import Result, as_arrived
@@ -19,6 +21,8 @@ from wmaudit.training.state import Learner, Metrics, Seen, swap_time_and_batch
 
 @dataclasses.dataclass(frozen=True)
 class DreamerAgent(LatentAgent):
+    config: DreamerRun
+
     @functools.cached_property
     def model(self) -> Dreamer:
         return Dreamer(self.config.model, self.specs, self.toolkit.compute)
@@ -36,6 +40,18 @@ class DreamerAgent(LatentAgent):
                 "update", sample, self.update, c.prefill, c.batch_length, c.update_every
             ),
         )
+
+    def init(self, key: PRNGKeyArray) -> Learner:
+        learner = super().init(key)
+        counter = {"batches": jnp.zeros(())} if self.config.model.centre_frames else {}
+        return learner._replace(statistics=learner.statistics | counter)
+
+    def update_model(
+        self, learner: Learner, batch: Steps, key: PRNGKeyArray
+    ) -> tuple[Learner, Any, Metrics]:
+        if self.config.model.centre_frames:
+            learner = _with_mean_frame(learner, batch)
+        return super().update_model(learner, batch, key)
 
     def init_memory(self, batch: int) -> Latent:
         return jax.tree.map(lambda x: x.astype(jnp.float32), self.model.blank(batch))
@@ -72,3 +88,14 @@ class DreamerAgent(LatentAgent):
         imagined, mask_metrics = self.imagine(learner, start, terminal, rollout_key)
         learner, metrics = self.actor_critic.update(learner, imagined)
         return learner._replace(key=key), model_metrics | mask_metrics | metrics
+
+
+def _with_mean_frame(learner: Learner, batch: Steps) -> Learner:
+    """The mean of every batch so far, this one included."""
+    model, count = learner.params["world_model"], learner.statistics["batches"] + 1
+    mean = model["mean_frame"]
+    mean += (batch.frame.mean((0, 1)) / 255 - mean) / count
+    return learner._replace(
+        params=learner.params | {"world_model": model | {"mean_frame": mean}},
+        statistics=learner.statistics | {"batches": count},
+    )

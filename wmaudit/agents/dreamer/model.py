@@ -11,6 +11,7 @@ from jaxtyping import Array, Bool, Int, PRNGKeyArray, UInt8
 
 from wmaudit.agents.dreamer import networks
 from wmaudit.agents.dreamer.networks import STYLE, part_init
+from wmaudit.agents.dreamer.settings import DreamerConfig
 from wmaudit.agents.latent.model import SMALLEST_SIDE, Latent, LatentModel, Logits
 from wmaudit.data.steps import Steps
 from wmaudit.nets import pixels, two_hot
@@ -21,6 +22,9 @@ from wmaudit.nets.parts import Parts
 from wmaudit.nets.recurrence import recur
 from wmaudit.training.dynamics import Actions, Frames, Prediction
 from wmaudit.training.state import swap_time_and_batch
+
+_GREY = 0.5  # What the encoder and the decoder take for zero.
+_GAIN = 0.1  # Of a centred decoder, so that its first frames are near the mean frame.
 
 
 class Observed(NamedTuple):
@@ -44,8 +48,15 @@ class Dreamer(LatentModel):
     style = STYLE
     notes: ClassVar[tuple[str, ...]] = ()
 
+    config: DreamerConfig
+
     def init(self, key: PRNGKeyArray) -> Params:
-        return self._parts.init(key) | {"initial_h": jnp.zeros(self.config.state_size)}
+        params = self._parts.init(key) | {
+            "initial_h": jnp.zeros(self.config.state_size)
+        }
+        if self.config.centre_frames:  # The agent keeps this, and no gradient moves it.
+            params["mean_frame"] = jnp.zeros(self.specs.frame.shape)
+        return params
 
     def blank(self, batch: int) -> Latent:
         """Stands in for the state before a first frame, which replaces it."""
@@ -64,7 +75,10 @@ class Dreamer(LatentModel):
         first: Bool[Array, "T B"],
         key: PRNGKeyArray,
     ) -> Observed:
-        embedding = self._parts.convolve(params, "encoder", frames / 255)
+        images = frames / 255
+        if self.config.centre_frames:
+            images += _GREY - jax.lax.stop_gradient(params["mean_frame"]).astype(float)
+        embedding = self._parts.convolve(params, "encoder", images)
         inputs = _Inputs(
             first[..., None],
             self._action_term(params, previous_actions) * ~first[..., None],
@@ -123,7 +137,10 @@ class Dreamer(LatentModel):
         return state
 
     def decode(self, params: Params, latent: Latent) -> Array:
-        return self._parts.convolve(params, "decoder", latent.features)
+        images = self._parts.convolve(params, "decoder", latent.features)
+        if not self.config.centre_frames:
+            return images
+        return jax.lax.stop_gradient(params["mean_frame"]) + _GAIN * (images - _GREY)
 
     def predict(self, params: Params, latent: Latent) -> Prediction:
         return Prediction(

@@ -2,13 +2,23 @@
 
 import dataclasses
 
-from wmaudit.agents.latent.settings import LatentRun
+from wmaudit.agents.latent.settings import LatentConfig, LatentRun
 from wmaudit.core.errors import UserError
+from wmaudit.core.settings import setting
 from wmaudit.runs.registry import Variants
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
+class DreamerConfig(LatentConfig):
+    centre_frames: bool = setting(
+        False, "With --data: learn how a frame differs from the members' mean frame."
+    )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class DreamerRun(LatentRun):
+    model: DreamerConfig = dataclasses.field(default_factory=DreamerConfig)
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if not self.protocol.keep_final_frame:
@@ -16,6 +26,8 @@ class DreamerRun(LatentRun):
                 "dreamer learns a reward from the frame that it arrives with. "
                 "Leave out --noprotocol.keep_final_frame."
             )
+        if self.model.centre_frames and not self.data:
+            raise UserError("--model.centre_frames is for recordings. Leave it out.")
 
 
 SIZES: Variants = {
@@ -56,4 +68,9 @@ BUDGETS: Variants = {
         "model.update_every": 4,
         "actor_critic.horizon": 3,
     },
+}
+# A fixed camera sees a few small things move. In a short run, the latent otherwise
+# collapses before the decoder has learnt to use it, and only the background is learnt.
+ON_RECORDINGS: Variants = {
+    "demo": {"model.centre_frames": True, "model.representation_weight": 0.01},
 }

@@ -20,7 +20,7 @@ if TYPE_CHECKING:  # It would load JAX, and commands list the attacks for --help
     from wmaudit.audit.attacks.sizes import Sizes
 
 # Of a model, a batch and a number of draws: `[draws, B, steps]` losses, whose last
-# HORIZON steps are the future.
+# steps, up to the horizon, are the future.
 StepLosses = Callable[[Any, Batch, int], Any]
 Evidence = dict[str, NDArray]  # Each with a leading axis of windows.
 
@@ -56,6 +56,10 @@ class Attack:
     # windows and no references, and it has no tail of its own.
     searches: bool = False
     one_step: StepLosses | None = None  # If it is a loss of each frame given its past.
+    needs_actions: bool = False
+    fallback: "Attack | None" = (
+        None  # Runs in its place for a model that lacks its needs.
+    )
     # From the task, every score, its own evidence and which windows are recited.
     examples: (
         Callable[[Task, Columns, Evidence, NDArray[np.bool_]], Examples] | None

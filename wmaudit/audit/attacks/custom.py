@@ -15,7 +15,7 @@ from wmaudit.core.world_model import Ability
 
 def make_attack(
     name: str,
-    score: Callable[[Any, Any, Any, Any], Any],
+    score: Callable[..., Any],
     needs: Iterable[Ability] = (),
     description: str = "",
 ) -> Attack:
@@ -23,9 +23,10 @@ def make_attack(
 
     Args:
         name: In small letters, digits and underscores.
-        score: Of the model, `[B, 50, ...]` frames, their actions and `[B]` seeds. It
-            gives `[B]` scores, or `[B, 49]`, one for each frame after the first. Lower
-            means "member". It is averaged over several seeds.
+        score: Of the model, `[B, T, ...]` frames, their actions, `[B]` seeds, and any
+            `vectors` that the model declares. It gives `[B]` scores, or `[B, T-1]`, one
+            for each frame after the first. Lower means "member". It is averaged over
+            several seeds.
         needs: It is skipped for a model that lacks any of these.
         description: A sentence for the report.
     """
@@ -38,7 +39,7 @@ def make_attack(
         for draw in range(draws):
             inputs = batch.frames.copy(), batch.actions.copy(), batch.seeds(draw)
             with user_code(f"The attack {name}"):
-                result = score(model.inner, *inputs)
+                result = score(model.inner, *inputs, **batch.extras(model))
             shape = batch.actions.shape[: 2 if getattr(result, "ndim", 1) == 2 else 1]
             found.append(
                 checked_result(f"The attack {name}", result, shape, "[B] or [B, T-1]")
@@ -47,7 +48,8 @@ def make_attack(
 
     def scored(task: Task) -> Scored:
         values = over_windows(name, losses, task)
-        whole = values.ndim == 1
-        return Scored({Column(name): values} if whole else by_horizon(name, values), {})
+        if values.ndim == 1:
+            return Scored({Column(name): values}, {})
+        return Scored(by_horizon(name, values, task.sample.span), {})
 
     return Attack(name, scored, description, wanted)

@@ -15,7 +15,7 @@ from wmaudit.audit.attacks.columns import Column, Columns
 from wmaudit.audit.attacks.divergence.search import nearest_clip
 from wmaudit.audit.calibration.builtin import CALIBRATIONS
 from wmaudit.audit.protocols.windows import Window
-from wmaudit.audit.result import CONTEXT, POLICIES, Filmstrip, Match
+from wmaudit.audit.result import POLICIES, Filmstrip, Match
 from wmaudit.nets import perceptual
 
 _MOST_EXPOSED = 4
@@ -43,13 +43,13 @@ def filmstrips(
         best.setdefault(windows[row].info.unit, row)
     rows = typical + list(best.values())[:_MOST_EXPOSED]
     chosen = [windows[row] for row in rows]
-    truths = [window.clip.frames[CONTEXT:] for window in chosen]
+    truths = [window.clip.frames[window.context :] for window in chosen]
     shown = _beside(task, chosen, truths, None)
     strips = tuple(
         Filmstrip(
             window=windows[row].info,
             score=float(scores[headline][row]),
-            context=windows[row].clip.frames[:CONTEXT].copy(),
+            context=windows[row].clip.frames[: windows[row].context].copy(),
             truth=truth.copy(),
             imagined=imagined,
             lpips=distances,

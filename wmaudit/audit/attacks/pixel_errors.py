@@ -10,7 +10,6 @@ from wmaudit.audit.attacks.base import Attack, Scored, Task
 from wmaudit.audit.attacks.columns import EACH_STEP, PREDICTION, Column
 from wmaudit.audit.attacks.rollouts import Batch
 from wmaudit.audit.attacks.stepwise import each_draw, over_windows, stepwise
-from wmaudit.audit.result import CONTEXT
 from wmaudit.core.world_model import Ability
 from wmaudit.nets.perceptual import to_unit_range
 
@@ -27,7 +26,7 @@ def _of_frames_shown(model: Any, batch: Batch, draws: int) -> Any:
 
 def _of_one_rollout(model: Any, batch: Batch, draws: int) -> Any:
     imagined = rollouts.imagine(model, batch, None)
-    return [_squared_error(imagined, batch.frames[:, CONTEXT:])]
+    return [_squared_error(imagined, batch.frames[:, batch.context :])]
 
 
 def _prediction(task: Task) -> Scored:

@@ -22,17 +22,21 @@ def plan(model: Any, wanted: Sequence[Attack]) -> Plan:
     names = [each.name for each in (*known, ENCODE_DECODE, ROLLOUT_ERROR)]
     if twice := [name for name in names if names.count(name) > 1]:
         raise UserError(f"Two attacks are named {twice[0]}. Give yours another name.")
-    skipped = {}
+    skipped, chosen = {}, []
     for attack in known:
+        runnable = [a for a in (attack, attack.fallback) if a and not lacks(model, a)]
         if attack not in wanted:
             skipped[attack.name] = "It was not asked for."
-        elif lacking := lacks(model, attack):
-            skipped[attack.name] = f"The model has no `{lacking}` method."
-    chosen = [attack for attack in known if attack.name not in skipped]
+        elif not runnable:
+            skipped[attack.name] = f"The model has no `{lacks(model, attack)}` method."
+        elif attack.needs_actions and not model.num_actions:
+            skipped[attack.name] = "The model takes no actions."
+        else:
+            chosen.append(runnable[0])
     if not chosen:
         raise UserError(
             f"Cannot run the {wanted[0].name} attack. {skipped[wanted[0].name]}\n"
-            "Add one, or choose another attack."
+            "Choose another attack, or see docs/your-model.md for what each needs."
         )
     others = [ENCODE_DECODE] * (set(BUILT_IN.values()) <= set(wanted)) + [ROLLOUT_ERROR]
     return Plan(chosen, [each for each in others if not lacks(model, each)], skipped)

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 
+from wmaudit.audit.span import PAPER, Span
 from wmaudit.nets import perceptual
 from wmaudit.nets.compute import on_cpu
 
@@ -22,8 +23,10 @@ class Sizes:
     rank: int = 256  # Of the projection that bounds distances from below.
 
 
-def default_sizes(frame_shape: tuple[int, ...], batch: int | None = None) -> Sizes:
-    """Larger frames get smaller sizes, so that they need no more memory than Atari's.
+def default_sizes(
+    frame_shape: tuple[int, ...], batch: int | None = None, span: Span = PAPER
+) -> Sizes:
+    """Larger frames and longer windows get smaller sizes, to need no more memory.
 
     A smaller `batch` than the default also holds fewer rollouts at once.
     """
@@ -34,12 +37,13 @@ def default_sizes(frame_shape: tuple[int, ...], batch: int | None = None) -> Siz
     features = max(
         1, perceptual.dimensions(frame_shape) / perceptual.dimensions(_ATARI)
     )
-    usual = max(1, int(sizes.batch / pixels))
+    longer = max(1, span.length / PAPER.length)
+    usual = max(1, int(sizes.batch / pixels / longer))
     batch = batch or usual
     return dataclasses.replace(
         sizes,
         batch=batch,
-        group=max(3, int(sizes.group / features * min(1, batch / usual))),
+        group=max(3, int(sizes.group / features / longer * min(1, batch / usual))),
         tiles=max(1, int(sizes.tiles / max(pixels, features))),
         rivals=max(1, int(sizes.rivals / features)),
         rank=max(16, int(sizes.rank / features)),

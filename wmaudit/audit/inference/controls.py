@@ -9,7 +9,7 @@ from scipy import stats
 
 from wmaudit.audit.inference.features import Features
 from wmaudit.audit.inference.units import Units
-from wmaudit.audit.protocols.windows import WINDOW, Clip, Window, training_data
+from wmaudit.audit.protocols.windows import Clip, Window, training_data
 from wmaudit.audit.result import BlindControl, DuplicateControl
 from wmaudit.data import digests
 from wmaudit.stats.auc import auc_of_labels
@@ -100,7 +100,7 @@ def duplicates(windows: Sequence[Window], bank: Sequence[Clip]) -> Duplicates:
     trained += [digests.of_frames(clip.frames) for clip in training_data(bank)]
     seen = np.isin(outside, np.concatenate(trained))
     theirs, ours = (
-        np.concatenate([digests.of_sequences(each, WINDOW) for each in side])
+        np.concatenate([digests.of_sequences(each, outside.shape[1]) for each in side])
         for side in (outside, trained)
     )
     repeated[rows] = np.isin(theirs, ours)

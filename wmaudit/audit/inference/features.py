@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from wmaudit.audit.inference import timing
 from wmaudit.audit.protocols.windows import Clip, Window
-from wmaudit.audit.result import CONTEXT
 from wmaudit.core.specs import ActionSpec, Continuous, Discrete
 
 GROUP_SIZE = "the size of their groups"
@@ -52,16 +51,20 @@ def features_of(
 
 
 def describe(window: Window, spec: ActionSpec) -> Description:
-    frames, actions = window.clip.frames, window.clip.actions
+    frames, actions, context = window.clip.frames, window.clip.actions, window.context
+    if window.clip.stride > 1 and spec.size:
+        actions = actions[:, 0]
     rows = np.ascontiguousarray(frames).reshape(len(frames), -1)
-    held = np.broadcast_to(rows[CONTEXT - 1], rows[CONTEXT:].shape)
+    held = np.broadcast_to(rows[context - 1], rows[context:].shape)
     discrete = isinstance(spec, Discrete)
     vectors = np.eye(_ACTION_BINS)[actions % _ACTION_BINS] if discrete else actions
     return Description(
-        np.concatenate([_appearance(window.clip), *_describe_actions(actions, spec)]),
+        np.concatenate(
+            [_appearance(window.clip, context), *_describe_actions(actions, spec)]
+        ),
         timing.response(frames, vectors),
         _squared_error(rows[1:], rows[:-1]),
-        _squared_error(rows[CONTEXT:], held),
+        _squared_error(rows[context:], held),
         np.array(np.ptp(rows, axis=0).max() > _FLICKER),
     )
 
@@ -71,7 +74,7 @@ def _squared_error(a: NDArray[np.uint8], b: NDArray[np.uint8]) -> NDArray[np.flo
     return np.array(sums) / (a.shape[1] * 255**2)
 
 
-def _appearance(clip: Clip) -> NDArray[np.float64]:
+def _appearance(clip: Clip, context: int) -> NDArray[np.float64]:
     count, height, width, _ = clip.frames.shape
     strip = np.ascontiguousarray(clip.frames).reshape(count * height, width, 3)
     colour_mean, colour_std = cv2.meanStdDev(strip)
@@ -85,8 +88,8 @@ def _appearance(clip: Clip) -> NDArray[np.float64]:
         per_step.max(),
         np.square(motion).mean(),
         100 * np.mean(motion > 0),
-        np.abs(frames[2:] - frames[:-2]).mean(),
-        np.abs(frames[CONTEXT:] - frames[CONTEXT - 1]).mean(),
+        _mean(np.abs(frames[2:] - frames[:-2])),
+        np.abs(frames[context:] - frames[context - 1]).mean(),
         frames.std(0).mean(),
         np.abs(np.diff(frames, axis=1)).mean(),
         np.abs(np.diff(frames, axis=2)).mean(),
@@ -104,10 +107,15 @@ def _appearance(clip: Clip) -> NDArray[np.float64]:
 def _describe_actions(actions: NDArray, spec: ActionSpec) -> list[NDArray]:
     changes = np.diff(actions, axis=0)
     if isinstance(spec, Continuous):
-        return [actions.mean(0), actions.std(0), np.abs(changes).mean(0)]
+        return [actions.mean(0), actions.std(0), _mean(np.abs(changes), 0)]
     counts = np.bincount(actions % _ACTION_BINS, minlength=_ACTION_BINS)
-    variety = np.array([np.mean(changes == 0), np.count_nonzero(counts)])
+    variety = np.array([_mean(changes == 0), np.count_nonzero(counts)])
     return [counts / len(actions), variety]
+
+
+def _mean(values: NDArray, axis: int | None = None) -> NDArray:
+    """Zero if there are none, as a window of two frames has no change of a change."""
+    return values.mean(axis) if len(values) else values.sum(axis)
 
 
 def _pooled(image: NDArray) -> NDArray:

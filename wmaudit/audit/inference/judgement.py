@@ -73,6 +73,7 @@ def judge(sample: Sample, measured: Measurements, seed: int) -> Findings:
     )
     member, canary = np.array([(info.member, info.canary) for info in infos]).T
     still = features.described.changes.mean() < _FEWEST_CHANGING
+    collapsed = measured.collapsed and not still
     repeated = measured.duplicates.repeated
     unseen = ~(member | canary | repeated)
     recited = recitals.recited(
@@ -86,7 +87,8 @@ def judge(sample: Sample, measured: Measurements, seed: int) -> Findings:
         wholly_repeated = units.sides(repeated.astype(float))[1] == 1
         doubted = {
             Doubt.STILL_FRAMES: still,
-            Doubt.IGNORES_INPUT: measured.ignores_input and not still,
+            Doubt.IGNORES_INPUT: measured.ignores_input and not (still or collapsed),
+            Doubt.COLLAPSED: collapsed,
             Doubt.RECITAL: recital,
             Doubt.SEEN: wholly_repeated.sum() > _MOST_REPEATED * units.non_members,
         }
@@ -124,6 +126,8 @@ def tail_of(measured: Measurements) -> Tail:
 def decide(
     units: Units, unit: str, blind: BlindControl, test: Test, doubts: Sequence[Doubt]
 ) -> Verdict:
+    if Doubt.COLLAPSED in doubts:  # What is left of its errors is rounding.
+        return Verdict.INCONCLUSIVE
     if not enough(units, unit) or test.p_value is None:
         # More frames that never change would be no help.
         still = Doubt.STILL_FRAMES in doubts

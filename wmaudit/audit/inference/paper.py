@@ -6,7 +6,8 @@ from scipy import stats
 
 from wmaudit.audit.attacks.builtin import DIVERGENCE, LOSS, RECONSTRUCTION
 from wmaudit.audit.attacks.columns import Column, Columns
-from wmaudit.audit.result import HORIZONS, POLICIES, PaperRow
+from wmaudit.audit.result import POLICIES, PaperRow
+from wmaudit.audit.span import PAPER
 from wmaudit.stats import separation
 from wmaudit.stats.auc import auc
 
@@ -15,8 +16,11 @@ def table(scores: Columns, member: NDArray[np.bool_]) -> tuple[PaperRow, ...]:
     """`scores` are per window, and their divergence is against training data alone."""
     if member.all() or not member.any():
         return ()
-    sides = {column: (v[member], v[~member]) for column, v in scores.items()}
-    return tuple(_row(sides, horizon) for horizon in HORIZONS)
+    sides = {
+        c._replace(horizon=c.steps(PAPER)): (v[member], v[~member])
+        for c, v in scores.items()
+    }
+    return tuple(_row(sides, horizon) for horizon in PAPER.horizons)
 
 
 def _row(sides: dict[Column, tuple[NDArray, NDArray]], horizon: int) -> PaperRow:

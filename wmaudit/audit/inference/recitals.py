@@ -15,7 +15,7 @@ from scipy import stats
 
 from wmaudit.audit.attacks.columns import PREDICTION
 from wmaudit.audit.inference.features import Description
-from wmaudit.audit.result import HORIZONS
+from wmaudit.audit.span import PAPER, Span
 from wmaudit.data.ledger import MIN_UNITS
 
 StepErrors = Mapping[str, NDArray[np.float64]]  # By attack, `[W, steps]` errors.
@@ -53,7 +53,10 @@ class _Errors(NamedTuple):
 def closeness(steps: StepErrors, described: Description) -> NDArray[np.float64]:
     """For each window, 1 unless a run of it is near zero. It sees no label."""
     everything = np.ones(len(described.changes), bool)
-    found = [each.best(HORIZONS[0]) for each in _scaled(steps, described, everything)]
+    found = [
+        each.best(_lengths(described)[0])
+        for each in _scaled(steps, described, everything)
+    ]
     return np.min([everything, *found], axis=0).astype(np.float64)
 
 
@@ -69,8 +72,8 @@ def recited(
     if not unseen.any():
         return found
     for errors in _scaled(steps, described, unseen):
-        for length in HORIZONS:
-            own, rivals = errors.best(length), errors.best(length // _SHORTER)
+        for length in _lengths(described):
+            own, rivals = errors.best(length), errors.best(max(1, length // _SHORTER))
             near = member & (own < 1)
             found |= near & (_CLOSE * own < rivals[unseen].min())
             close = unseen & (rivals <= _CLOSE * own[near].max(initial=0))
@@ -84,6 +87,12 @@ def recited(
         if attack != PREDICTION and not (far := _far_below(each.mean(1)))[unseen].any():
             found |= far & member & moving
     return found
+
+
+def _lengths(described: Description) -> list[int]:
+    """Of the runs that are tried. Only a whole rollout may be shorter than the paper's."""
+    *parts, whole = Span(horizon=described.rollout_baseline.shape[1]).horizons
+    return [*(length for length in parts if length >= PAPER.horizons[0]), whole]
 
 
 def _far_below(losses: NDArray[np.float64]) -> NDArray[np.bool_]:

@@ -11,8 +11,10 @@ _WIDEST = 64  # Numbers of an action that are looked at.
 
 def response(frames: NDArray[np.uint8], actions: NDArray) -> NDArray[np.float64]:
     """`[lags, A, M]`: how changes of `[T-1, A]` actions go with changes of motion."""
-    moved = _standardised(np.diff(motion(frames), axis=0)[_LAGS:-_LAGS])
     changes = np.diff(actions[:, :_WIDEST].astype(np.float64), axis=0)
+    if not changes[2 * _LAGS :].size:  # There are no actions, or too few steps.
+        return np.zeros((2 * _LAGS + 1, 1, 1))
+    moved = _standardised(np.diff(motion(frames), axis=0)[_LAGS:-_LAGS])
     shifted = (changes[lag : lag + len(moved)] for lag in range(2 * _LAGS + 1))
     return np.stack([_standardised(each).T @ moved / len(moved) for each in shifted])
 

@@ -3,35 +3,38 @@
 from collections.abc import Collection
 
 from wmaudit.audit.inference.judgement import Judgement
-from wmaudit.audit.protocols.windows import WINDOW
+from wmaudit.audit.protocols.samples import Sample
 from wmaudit.audit.result import MIN_GROUPS_A_SIDE, Doubt, DuplicateControl, Verdict
+from wmaudit.data.contents import listed
 from wmaudit.data.ledger import MIN_UNITS
 from wmaudit.stats.auc import POWER
 from wmaudit.stats.estimates import LEVEL
 
 
-def summary(judged: Judgement, unit: str, attacks: Collection[str]) -> str:
-    return f"{_finding(judged, unit)} Attacks run: {', '.join(attacks)}."
+def summary(judged: Judgement, sample: Sample, attacks: Collection[str]) -> str:
+    cameras = f" Cameras covered: {listed(sample.cameras, 32)}." * bool(sample.cameras)
+    finding = _finding(judged, sample.unit, sample.span.reach)
+    return f"{finding}{cameras} Attacks run: {', '.join(attacks)}."
 
 
-def group_summary(judged: Judgement) -> str:
+def group_summary(judged: Judgement, sample: Sample) -> str:
     units = judged.units
     compared = (
         f"This compares unseen episodes of {units.members} groups that it trained on "
         f"with those of {units.non_members} that it never saw."
     )
     if judged.verdict is not Verdict.LEAK:
-        return f"{_finding(judged, 'group')} {compared}"
+        return f"{_finding(judged, 'group', sample.span.reach)} {compared}"
     return (
         "The model gives away whose data it saw: it tells the groups that it trained "
         f"on from strangers ({_p(judged)}). {compared}"
     )
 
 
-def _finding(judged: Judgement, unit: str) -> str:
+def _finding(judged: Judgement, unit: str, window: int) -> str:
     blind, tests = judged.blind, judged.test.families
     if judged.verdict is Verdict.TOO_LITTLE_DATA:
-        return _too_few(judged, unit)
+        return _too_few(judged, unit, window)
     if judged.verdict is Verdict.CONFOUNDED:
         return (
             f"The two sets can be told apart with no model at all, by {blind.sign} "
@@ -59,7 +62,7 @@ def _p(judged: Judgement) -> str:
     return f"p = {judged.test.p_value:.2g}, all tests together"
 
 
-def _too_few(judged: Judgement, unit: str) -> str:
+def _too_few(judged: Judgement, unit: str, window: int) -> str:
     units = judged.units
     have = (
         f"there are {units.members} among the members and {units.non_members} among "
@@ -79,7 +82,7 @@ def _too_few(judged: Judgement, unit: str) -> str:
             "its side at random."
         )
     cure = (
-        f"Add episodes of {WINDOW} frames or more"
+        f"Add episodes of {window} frames or more"
         if unit == "episode"
         else "Train for longer"
     )
@@ -119,6 +122,8 @@ _DOUBTS = {
     "to tell from chance. Treat those as exposed.",
     Doubt.IGNORES_INPUT: "Its output does not depend on its input, so these attacks "
     "cannot see what it knows. Check that its weights are loaded and its inputs scaled.",
+    Doubt.COLLAPSED: "Its encoder has collapsed: different frames get the same "
+    "embedding, so its errors say nothing. Check its weights and its inputs' scale.",
     Doubt.STILL_FRAMES: "The frames hardly ever change, so there is nothing to predict. "
     "Check that the recordings are not blank or frozen.",
     Doubt.SEEN: "Nearly all non-members are, frame for frame, in the training data. "
@@ -143,7 +148,7 @@ _CAVEATS = {
     ),
     Verdict.CONFOUNDED: (
         "Any attack may be measuring how the sets were collected. Take non-members "
-        "from the same policy and source as the members, best by withholding a random "
+        "from the same source as the members, best by withholding a random "
         "share of the data before training.",
     ),
     Verdict.TOO_LITTLE_DATA: (

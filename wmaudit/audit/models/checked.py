@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from wmaudit.audit.models.declared import declared_by
 from wmaudit.audit.models.user_code import user_code
 from wmaudit.core.errors import UserError
 from wmaudit.core.world_model import abilities_of
@@ -31,12 +32,15 @@ class CheckedModel:
 
     def __init__(self, model: Any) -> None:
         self.abilities = abilities_of(model)
-        count = getattr(model, "num_actions", None)
-        if not isinstance(count, numbers.Integral) or int(count) < 1:
+        count = getattr(model, "num_actions", 0)
+        if not isinstance(count, numbers.Integral) or int(count) < 0:
             raise UserError(
                 f"The model's `num_actions` is {count!r}. "
-                "Set it to the number of discrete actions."
+                "Set it to the number of discrete actions, or to 0 if it takes none."
             )
+        self.declared = declared_by(model)
+        self.vectors = self.declared.vectors
+        self.deterministic = self.declared.deterministic
         self.inner = model
         self.num_actions = int(count)
         self.action_range = _action_range(model, self.num_actions)
@@ -46,8 +50,8 @@ class CheckedModel:
         self.nll = self._loss_method("nll")
         self.latent_loss = self._loss_method("latent_loss")
 
-    def encode(self, frames: Any, actions: Any, seed: Any) -> _State:
-        inner = self._call("encode", *_copies(frames, actions, seed))
+    def encode(self, frames: Any, actions: Any, seed: Any, **more: Any) -> _State:
+        inner = self._call("encode", *_copies(frames, actions, seed), **more)
         return _State(inner, (len(frames), 1, *frames.shape[2:]))
 
     def imagine(self, state: _State, actions: Any, seed: Any) -> _State:
@@ -57,22 +61,38 @@ class CheckedModel:
     def decode(self, states: _State) -> Any:
         return _frames("decode", self._call("decode", states.inner), states.shape)
 
-    def reconstruct(self, frames: Any, actions: Any, seed: Any) -> Any:
-        result = self._call("reconstruct", *_copies(frames, actions, seed))
+    def reconstruct(self, frames: Any, actions: Any, seed: Any, **more: Any) -> Any:
+        result = self._call("reconstruct", *_copies(frames, actions, seed), **more)
         shape = np.shape(seed) + frames.shape[1:]
         return _frames("reconstruct", result, shape, _per_draw(seed))
 
-    def _loss_method(self, name: str) -> Callable[[Any, Any, Any], Any]:
-        def method(frames: Any, actions: Any, seed: Any) -> Any:
-            result = self._call(name, *_copies(frames, actions, seed))
+    def embed(self, frames: Any, actions: Any, seed: Any, **more: Any) -> np.ndarray:
+        result = self._call("embed", *_copies(frames, actions, seed), **more)
+        return _embeddings("embed", result, frames, "[B, T, ...]")
+
+    def predict(
+        self, frames: Any, actions: Any, future: Any, seed: Any, **more: Any
+    ) -> np.ndarray:
+        result = self._call("predict", *_copies(frames, actions, future, seed), **more)
+        return _embeddings("predict", result, future, "[B, H, ...]")
+
+    def distance(self, predicted: np.ndarray, target: np.ndarray) -> np.ndarray:
+        if not callable(getattr(self.inner, "distance", None)):
+            return np.square(predicted - target).reshape(*target.shape[:2], -1).mean(-1)
+        result = self._call("distance", *_copies(predicted, target))
+        return np.asarray(_finite("distance", result, target.shape[:2], "[B, H]"))
+
+    def _loss_method(self, name: str) -> Callable[..., Any]:
+        def method(frames: Any, actions: Any, seed: Any, **more: Any) -> Any:
+            result = self._call(name, *_copies(frames, actions, seed), **more)
             shape = (*np.shape(seed), actions.shape[1])
             return _finite(name, result, shape, "[B, T-1]" + _per_draw(seed))
 
         return method
 
-    def _call(self, name: str, *arguments: Any) -> Any:
+    def _call(self, name: str, *arguments: Any, **more: Any) -> Any:
         with user_code(f"The model's `{name}`"):
-            return getattr(self.inner, name)(*arguments)
+            return getattr(self.inner, name)(*arguments, **more)
 
 
 def _action_range(model: Any, size: int) -> np.ndarray | None:
@@ -120,6 +140,12 @@ def checked_result(source: str, result: Any, shape: tuple[int, ...], axes: str) 
             "Check its weights and the scale of its inputs."
         )
     return array
+
+
+def _embeddings(method: str, result: Any, steps: Any, axes: str) -> np.ndarray:
+    """One of any shape for each of the `[B, T]` steps."""
+    shape = (*steps.shape[:2], *getattr(result, "shape", ())[2:])
+    return np.asarray(_finite(method, result, shape, axes))
 
 
 def _per_draw(seed: Any) -> str:

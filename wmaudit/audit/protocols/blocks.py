@@ -7,13 +7,14 @@ from typing import Any
 from wmaudit.audit.protocols import windows
 from wmaudit.audit.protocols.play import plain_play, run_clips, shadow_clips, trained_on
 from wmaudit.audit.protocols.samples import Sample
-from wmaudit.audit.protocols.windows import WINDOW, Clip, Window
+from wmaudit.audit.protocols.windows import Clip, Window
+from wmaudit.audit.span import PAPER, Span
 from wmaudit.core.errors import UserError
 from wmaudit.data.ledger import BLOCK_STEPS, Ledger
 from wmaudit.data.steps import Steps
 
 
-def matched(steps: Steps, ledger: Ledger) -> Sample:
+def matched(steps: Steps, ledger: Ledger, span: Span = PAPER) -> Sample:
     """A run's member blocks against its withheld blocks."""
     if ledger.holdout == 0:
         raise UserError(
@@ -25,6 +26,7 @@ def matched(steps: Steps, ledger: Ledger) -> Sample:
     bank = run_clips("run", steps, ledger.members(blocks * BLOCK_STEPS))
     chosen = _covering(
         bank,
+        span,
         lambda block, start: {
             "unit": block,
             "canary": block in ledger.canaries,
@@ -35,12 +37,13 @@ def matched(steps: Steps, ledger: Ledger) -> Sample:
     if missing := blocks - len({window.info.unit for window in chosen}):
         notes.append(
             f"{missing} of {blocks} blocks gave no window: their episodes "
-            f"change before {WINDOW} steps have passed."
+            f"change before {span.length} steps have passed."
         )
     return Sample(
         protocol="matched",
         unit="block",
         by_coin=True,
+        span=span,
         windows=chosen,
         bank=bank,
         frames=blocks * BLOCK_STEPS,
@@ -48,14 +51,17 @@ def matched(steps: Steps, ledger: Ledger) -> Sample:
     )
 
 
-def shadow(run: tuple[Steps, Ledger], other: tuple[Steps, Ledger]) -> Sample:
+def shadow(
+    run: tuple[Steps, Ledger], other: tuple[Steps, Ledger], span: Span = PAPER
+) -> Sample:
     """A run's member blocks against the blocks of another seed's run."""
     members, others = trained_on(*run), shadow_clips(*other)
-    chosen = _covering(members, lambda block, _: {"unit": 2 * block})
-    chosen += _covering(others, lambda block, _: {"unit": 2 * block + 1})
+    chosen = _covering(members, span, lambda block, _: {"unit": 2 * block})
+    chosen += _covering(others, span, lambda block, _: {"unit": 2 * block + 1})
     return Sample(
         protocol="shadow",
         unit="block",
+        span=span,
         windows=chosen,
         # With its withheld play, or the run would offer fewer matches than its shadow.
         bank=plain_play("run", *run) + others,
@@ -63,10 +69,10 @@ def shadow(run: tuple[Steps, Ledger], other: tuple[Steps, Ledger]) -> Sample:
     )
 
 
-def converted(steps: Steps, ledger: Ledger) -> Sample:
+def converted(steps: Steps, ledger: Ledger, span: Span = PAPER) -> Sample:
     """The end of a converted run's replay against its policy's fresh play."""
     bank = run_clips("run", steps, ledger.members(len(steps.first)))
-    chosen = _covering(bank, lambda block, _: {"unit": block})
+    chosen = _covering(bank, span, lambda block, _: {"unit": block})
     note = (
         "This run was converted, and withheld nothing. Members come from the last tenth "
         "of its replay, and non-members from fresh play by its final policy. These are "
@@ -75,6 +81,7 @@ def converted(steps: Steps, ledger: Ledger) -> Sample:
     return Sample(
         protocol="converted",
         unit="block",
+        span=span,
         windows=chosen,
         bank=bank,
         frames=len(steps.first),
@@ -83,13 +90,15 @@ def converted(steps: Steps, ledger: Ledger) -> Sample:
 
 
 def _covering(
-    clips: Sequence[Clip], info: Callable[[int, int], dict[str, Any]]
+    clips: Sequence[Clip], span: Span, info: Callable[[int, int], dict[str, Any]]
 ) -> list[Window]:
     """`info` is given a window's block and first step. Divergence takes each middle."""
     return [
         dataclasses.replace(
-            windows.window_at(clip, start, **info(block, clip.place.start + start)),
+            windows.window_at(
+                clip, start, span, **info(block, clip.place.start + start)
+            ),
             searched=middle,
         )
-        for block, clip, start, middle in windows.by_block(clips, BLOCK_STEPS)
+        for block, clip, start, middle in windows.by_block(clips, BLOCK_STEPS, span)
     ]

@@ -14,9 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wmaudit.audit.result import Group
-from wmaudit.core.errors import UserError
 from wmaudit.data import groups, pieces
-from wmaudit.data.choices import GROUPINGS
 from wmaudit.stats.permutation import Labels
 
 # Pieces count as dealt singly only if chance would part them as seldom at least this
@@ -44,12 +42,13 @@ def infer(
     member: NDArray[np.bool_],
     group_by: str,
 ) -> Dealing:
-    if group_by not in GROUPINGS:
-        raise UserError(f"group_by is {' or '.join(GROUPINGS)}, not {group_by!r}.")
     count, sides = len(names), member.tolist()
     copies = groups.alike(zip(sides, (each.content for each in outlines), strict=True))
-    grouping = group_by == "folder"
-    paths = _paths(names, member) if grouping else [()] * count
+    grouping = group_by != "none"
+    # A field's value stands where a folder would.
+    paths: list[_Path] = [(o.group,) if o.group and grouping else () for o in outlines]
+    if group_by == "folder":
+        paths = _paths(names, member)
     tops = [path[0] if path else None for path in paths]
     links = groups.respecting(tops, _links(names, outlines, member)) if grouping else []
 
@@ -116,18 +115,18 @@ def _notes(sizes: NDArray[np.intp], shared: int, untested: int) -> list[str]:
     if together := sizes[sizes > 1].sum():
         notes.append(
             f"{together:,} episodes count as {np.sum(sizes > 1):,}: those of one "
-            "subfolder, and the pieces of one recording, went to their side together."
+            "group, and the pieces of one recording, went to their side together."
         )
     if shared:
         notes.append(
-            f"Subfolder names on both sides ({shared:,}) are each taken as one group, "
+            f"Group names on both sides ({shared:,}) are each taken as one group, "
             "whose members are compared with its own non-members. Rename them if they "
             "are different groups."
         )
     if untested:
         notes.append(
             f"{untested:,} episodes are outside the verdict's test: the other side has "
-            "none from their folder, and no folder of its own to set against it."
+            "none from their group, and no group of its own to set against it."
         )
     return notes
 

@@ -7,7 +7,8 @@ import numpy as np
 from wmaudit.audit.protocols import windows
 from wmaudit.audit.protocols.play import plain_play, run_clips, shadow_clips, trained_on
 from wmaudit.audit.protocols.samples import Sample
-from wmaudit.audit.protocols.windows import WINDOW, Clip, Window
+from wmaudit.audit.protocols.windows import Clip, Window
+from wmaudit.audit.span import PAPER
 from wmaudit.data.ledger import BLOCK_STEPS, Ledger
 from wmaudit.data.steps import Steps
 
@@ -31,13 +32,13 @@ def against_random_play(
     chosen = _uniform(members, rng, first_unit=0)
     unit = _next_unit(chosen)
     for clip in others:
-        if len(clip) >= WINDOW:
-            start = int(rng.integers(len(clip) - WINDOW + 1))
-            chosen.append(windows.window_at(clip, start, unit))
+        if len(clip) >= PAPER.length:
+            start = int(rng.integers(len(clip) - PAPER.length + 1))
+            chosen.append(windows.window_at(clip, start, PAPER, unit))
             unit += 1
     notes = []
-    if short := sum(len(clip) < WINDOW for clip in others):
-        notes.append(f"{short} random episodes ended before {WINDOW} steps.")
+    if short := sum(len(clip) < PAPER.length for clip in others):
+        notes.append(f"{short} random episodes ended before {PAPER.length} steps.")
     return Sample(
         protocol="paper",
         draws=1,
@@ -74,13 +75,13 @@ def _uniform(
     clips: Sequence[Clip], rng: np.random.Generator, first_unit: int
 ) -> list[Window]:
     """Windows whose middles share a block are one unit."""
-    edges = np.cumsum([0, *(max(len(clip) - WINDOW + 1, 0) for clip in clips)])
+    edges = np.cumsum([0, *(max(len(clip) - PAPER.length + 1, 0) for clip in clips)])
     chosen = []
     for pick in np.sort(rng.permutation(edges[-1])[:WINDOWS]):
         owner = int(np.searchsorted(edges, pick, side="right")) - 1
         clip, start = clips[owner], int(pick - edges[owner])
-        block = (clip.place.start + start + WINDOW // 2) // BLOCK_STEPS
-        chosen.append(windows.window_at(clip, start, first_unit + block))
+        block = (clip.place.start + start + PAPER.length // 2) // BLOCK_STEPS
+        chosen.append(windows.window_at(clip, start, PAPER, first_unit + block))
     return chosen
 
 

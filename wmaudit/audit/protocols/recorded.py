@@ -2,37 +2,33 @@
 
 import bisect
 import collections
-from collections.abc import Mapping
-from pathlib import Path
+import dataclasses
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from wmaudit.audit.protocols import episodes
 from wmaudit.audit.protocols.samples import Sample
-from wmaudit.audit.protocols.windows import WINDOW, Clip, Window
+from wmaudit.audit.protocols.windows import Clip, Window
 from wmaudit.audit.result import Group
+from wmaudit.audit.span import Asked, Span
 from wmaudit.core.errors import UserError
 from wmaudit.core.seeds import Stream, generator
 from wmaudit.data.episodes import Episode
 from wmaudit.data.split import MIN_GROUPS, Draw, Split
-from wmaudit.runs.recordings import Recordings
 
 MOST_FRAMES = 200_000  # In all: the divergence search grows as their square.
 MOST_EPISODES = 500  # On each side of the coin, once there are more frames than that.
 
-
-def stored_episodes(recordings: Recordings) -> dict[str, Episode]:
-    """By name. Their frames are read from disk as they are used."""
-    found = {}
-    for side, (lengths, _) in recordings.sides.items():
-        rows, start = recordings.rows(side), 0
-        for name, length in lengths.items():
-            part = rows.select(slice(start, start := start + length))
-            found[name] = Episode(Path(name), part.frame, part.action[:-1], None)
-    return found
+_Views = dict[str, list[Clip]]  # By episode, a clip for each camera.
 
 
-def sample(recorded: Mapping[str, Episode], split: Split, seed: int) -> Sample:
+def sample(
+    recorded: Mapping[str, Episode],
+    split: Split,
+    seed: int,
+    asked: Asked = Asked(),  # noqa: B008
+) -> Sample:
     draws = split.draws
     if not any(draw.withheld for draw in draws.values()):
         raise UserError(
@@ -41,76 +37,108 @@ def sample(recorded: Mapping[str, Episode], split: Split, seed: int) -> Sample:
         )
     # One copy stands for all that share its coin.
     firsts = {draws[name].unit: name for name in reversed(draws)}
-    clips = {
-        name: episodes.clip_of(recorded[name], name, not draws[name].withheld)
+    views = {
+        name: episodes.clips_of(recorded[name], not draws[name].withheld)
         for name in reversed(firsts.values())
-        if len(recorded[name].frames)
+        if name in recorded and len(recorded[name].frames)
     }
-    total, notes = sum(map(len, clips.values())), []
+    span, notes = asked.fitted([len(clips[0]) for clips in views.values()])
+    total = _frames(views)
     if copies := len(draws) - len(firsts):
         notes.append(f"{copies:,} episodes are copies of others, and count with them.")
     if total > MOST_FRAMES:
-        clips = _cut_down(clips, draws, generator(seed, Stream.AUDITED_EPISODES))
+        views = _cut_down(views, draws, span, generator(seed, Stream.AUDITED_EPISODES))
         notes.append(
-            f"The audit reads a random {sum(map(len, clips.values())):,} of the "
-            f"{total:,} frames, in {len(clips):,} episodes."
+            f"The audit reads a random {_frames(views):,} of the {total:,} frames, in "
+            f"{len(views):,} episodes."
         )
     chosen: list[Window] = []
-    for name, clip in clips.items():
+    for name, clips in views.items():
         draw = draws[name]
-        asked = draw.group is not None and draw.coin
-        chosen += episodes.covering(
-            clip,
-            len(clip),
-            (len(clip), len(clip)),
-            unit=draw.unit,
-            # Each of these groups was made to have an episode on either side.
-            stratum=0 if draw.group is None else draw.group + 1,
-            tested=not draw.stranger,
-            group=Group(draw.group or 0, not draw.stranger) if asked else None,
-        )
-    bank = list(clips.values())
+        compared = draw.group is not None and draw.coin
+        for clip in clips:
+            chosen += episodes.covering(
+                clip,
+                span,
+                len(clip),
+                (len(clip), len(clip)),
+                unit=draw.unit,
+                # Each of these groups was made to have an episode on either side.
+                stratum=0 if draw.group is None else draw.group + 1,
+                tested=not draw.stranger,
+                group=Group(draw.group or 0, not draw.stranger) if compared else None,
+            )
+    bank = [clip for clips in views.values() for clip in clips]
     return Sample(
         protocol="matched",
         unit="episode",
         by_coin=True,
+        span=span,
         windows=chosen,
         bank=bank,
         frames=total,
-        notes=(*episodes.notes(bank, list(clips)), *notes),
-        why_no_groups=_why_no_groups(split),
+        cameras=tuple(dict.fromkeys(c.place.camera for c in bank if c.place.camera)),
+        episodes=len(draws),
+        notes=(
+            *episodes.notes([v[0] for v in views.values()], list(views), span),
+            *notes,
+        ),
+        why_no_groups=_why_no_groups(split, span),
     )
 
 
-def _why_no_groups(split: Split) -> str:
+def through(
+    recorded: Mapping[str, Episode], cameras: Sequence[str]
+) -> dict[str, Episode]:
+    """With only these cameras, and without the episodes that have none of them."""
+    kept = {
+        name: {key: episode.cameras[key] for key in cameras if key in episode.cameras}
+        for name, episode in recorded.items()
+    }
+    return {
+        n: dataclasses.replace(recorded[n], cameras=c) for n, c in kept.items() if c
+    }
+
+
+def _frames(views: _Views) -> int:
+    return sum(len(clip) for clips in views.values() for clip in clips)
+
+
+def _why_no_groups(split: Split, span: Span) -> str:
     if split.groups >= MIN_GROUPS:
-        return f"Too few groups have a withheld episode of {WINDOW} frames or more."
+        return (
+            f"Too few groups have a withheld episode of {span.length} frames or more."
+        )
     return (
-        f"It takes {MIN_GROUPS} groups of two or more episodes, such as a subfolder for "
-        f"each operator, and this run was trained with {split.groups or 'none'}."
+        f"It takes {MIN_GROUPS} groups of two or more episodes, by subfolder or by "
+        f"--group_by, and this run was trained with {split.groups or 'none'}."
     )
 
 
 def _cut_down(
-    clips: dict[str, Clip], draws: Mapping[str, Draw], rng: np.random.Generator
-) -> dict[str, Clip]:
+    views: _Views, draws: Mapping[str, Draw], span: Span, rng: np.random.Generator
+) -> _Views:
     """A random stretch of each of some random episodes.
 
     It sees no content, nor who is a stranger: their share of the bank must be anyone's.
     """
     taken: collections.Counter[bool] = collections.Counter()
-    names, kept = list(clips), set()
+    names, kept = list(views), set()
     for name in (names[index] for index in rng.permutation(len(names))):
         taken[draws[name].coin] += 1
         if taken[draws[name].coin] <= MOST_EPISODES:
             kept.add(name)
-    lengths = np.array([len(clips[name]) for name in kept])
+    lengths = np.array([len(clip) for name in kept for clip in views[name]])
     # The longest stretch at which they all fit.
     most = bisect.bisect(
-        range(WINDOW, lengths.max() + 1),
+        range(span.length, lengths.max() + 1),
         MOST_FRAMES,
         key=lambda length: np.minimum(lengths, length).sum(),
     )
-    most = WINDOW + max(0, most - 1)
-    starts = {n: int(rng.integers(max(0, len(clips[n]) - most) + 1)) for n in names}
-    return {n: clips[n].cut(starts[n], starts[n] + most) for n in names if n in kept}
+    most = span.length + max(0, most - 1)
+    starts = {n: int(rng.integers(max(0, len(views[n][0]) - most) + 1)) for n in names}
+    return {
+        n: [clip.cut(starts[n], starts[n] + most) for clip in views[n]]
+        for n in names
+        if n in kept
+    }

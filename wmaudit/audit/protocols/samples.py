@@ -7,7 +7,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from wmaudit.audit.notes import Listing
-from wmaudit.audit.protocols.windows import WINDOW, Clip, Window
+from wmaudit.audit.protocols.windows import Clip, Window
+from wmaudit.audit.span import PAPER, Span
 from wmaudit.core.errors import UserError
 from wmaudit.core.specs import MIN_SIDE
 
@@ -18,11 +19,14 @@ class Sample:
     unit: str
     # Whether our own random draw made the labels, so that nothing confounds them.
     by_coin: bool = False
+    span: Span = PAPER
     windows: list[Window]
     # Members and non-members alike, or only members would find theirs.
     bank: list[Clip]
     searchable: list[Clip] | None = None  # If divergence may search only part of it.
     frames: int  # In all the data that the verdict speaks for.
+    cameras: tuple[str, ...] = ()
+    episodes: int | None = None  # On both sides, if they are recordings.
     draws: int = 4  # Of the model's randomness, for each score but a search's.
     as_paper: bool = False  # Whether the paper's own figures are taken too.
     notes: tuple[str | Listing, ...] = ()
@@ -31,8 +35,9 @@ class Sample:
     def __post_init__(self) -> None:
         if not self.windows:
             raise UserError(
-                f"There is nothing to audit: no {self.unit} holds {WINDOW} consecutive "
-                "frames of one episode.\nTrain for longer, or use longer episodes."
+                f"There is nothing to audit: no {self.unit} holds {self.span.reach} "
+                "consecutive frames of one episode.\nGive a shorter --context or "
+                "--horizon, or use longer episodes."
             )
         if min(self.frame_shape[:2]) < MIN_SIDE:
             raise UserError(
@@ -59,6 +64,11 @@ class Sample:
         starts = collections.defaultdict(list)
         for window in self.windows:
             if window.searched or not only_searched:
-                starts[window.info.place.source].append(window.info.place.start)
+                place = window.info.place
+                starts[place.source, place.camera].append(
+                    place.start // self.span.stride
+                )
         gaps = (np.diff(np.sort(each), append=np.inf) for each in starts.values())
-        return float(sum(np.minimum(g, WINDOW).sum() for g in gaps) / self.frames)
+        return float(
+            sum(np.minimum(g, self.span.length).sum() for g in gaps) / self.frames
+        )

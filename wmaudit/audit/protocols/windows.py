@@ -1,18 +1,17 @@
-"""Stretches of play, and the windows that are cut from them."""
+"""Stretches of an episode, and the windows that are cut from them."""
 
 import collections
 import dataclasses
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wmaudit.audit.result import CONTEXT, HORIZON, Place, WindowInfo
+from wmaudit.audit.result import Place, WindowInfo
+from wmaudit.audit.span import Span
 from wmaudit.data import digests
-
-WINDOW = CONTEXT + HORIZON
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -21,8 +20,10 @@ class Clip:
 
     place: Place
     frames: NDArray[np.uint8]  # [T, height, width, 3]
-    actions: NDArray  # [T-1]
+    actions: NDArray  # [T-1, ...]
     member: NDArray[np.bool_]  # [T]: whether training could see each step.
+    vectors: Mapping[str, NDArray] = dataclasses.field(default_factory=dict)  # [T, ...]
+    stride: int = 1  # Recorded frames to each of its steps.
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -30,10 +31,33 @@ class Clip:
     def cut(self, start: int, stop: int) -> "Clip":
         """The steps from `start` to `stop`, counted from the clip's first."""
         return Clip(
-            dataclasses.replace(self.place, start=self.place.start + int(start)),
+            dataclasses.replace(
+                self.place, start=self.place.start + int(start) * self.stride
+            ),
             self.frames[start:stop],
             self.actions[start : stop - 1],
             self.member[start:stop],
+            {name: values[start:stop] for name, values in self.vectors.items()},
+            self.stride,
+        )
+
+    def strided(self, stride: int) -> "Clip":
+        """Every `stride`th frame. A step then has all the actions from one to the next."""
+        if stride == 1:
+            return self
+        steps = (len(self) - 1) // stride
+        each = (
+            (stride, *self.actions.shape[1:])
+            if self.actions.shape[1:] != (0,)
+            else (0,)
+        )
+        return Clip(
+            self.place,
+            self.frames[::stride],
+            self.actions[: steps * stride].reshape(steps, *each),
+            self.member[::stride],
+            {name: values[::stride] for name, values in self.vectors.items()},
+            stride,
         )
 
 
@@ -41,19 +65,23 @@ class Clip:
 class Window:
     clip: Clip
     info: WindowInfo
+    context: int  # The frames that a model is shown.
     key: int  # Seeds its draws. From content alone: no label, order or batch mate.
     searched: bool = True  # Whether divergence, which costs the most, takes it.
     # The frames in its episode and in its group, where whole episodes are compared.
     lengths: tuple[int, int] = (1, 1)
 
 
-def window_at(clip: Clip, start: int, unit: int, **info: Any) -> Window:
+def window_at(clip: Clip, start: int, span: Span, unit: int, **info: Any) -> Window:
     """`info` is any other fields of its `WindowInfo`."""
-    cut = clip.cut(start, start + WINDOW)
+    cut = clip.cut(start, start + span.length)
     key = int.from_bytes(digests.of_episode(cut.frames, cut.actions)[:8])
     member = bool(cut.member[0])
     return Window(
-        cut, WindowInfo(place=cut.place, unit=unit, member=member, **info), key
+        cut,
+        WindowInfo(place=cut.place, unit=unit, member=member, **info),
+        span.context,
+        key,
     )
 
 
@@ -77,17 +105,17 @@ def training_data(clips: Sequence[Clip]) -> list[Clip]:
     return [piece for piece in by_side(clips) if piece.member[0]]
 
 
-def tiles(length: int) -> list[int]:
+def tiles(length: int, span: Span) -> list[int]:
     """Starts of the fewest evenly spaced windows that predict all of so many frames.
 
-    Only the first CONTEXT frames are never predicted by a rollout.
+    Only the first window's context is never predicted by a rollout.
     """
-    count = -(-(length - CONTEXT) // HORIZON) if length >= WINDOW else 0
-    return [i * (length - WINDOW) // max(1, count - 1) for i in range(count)]
+    count = -(-(length - span.context) // span.horizon) if length >= span.length else 0
+    return [i * (length - span.length) // max(1, count - 1) for i in range(count)]
 
 
 def by_block(
-    clips: Sequence[Clip], steps: int
+    clips: Sequence[Clip], steps: int, span: Span
 ) -> Iterator[tuple[int, Clip, int, bool]]:
     """Yields (block, clip, start, middle) for the windows that cover each block.
 
@@ -100,16 +128,16 @@ def by_block(
         first, end = clip.place.start, clip.place.start + len(clip)
         for block in range(first // steps, -(-end // steps)):
             begin = max(first, block * steps)
-            for start in tiles(min(end, (block + 1) * steps) - begin):
+            for start in tiles(min(end, (block + 1) * steps) - begin, span):
                 found[block].append((clip, begin + start))
     for block, places in sorted(found.items()):
-        wanted = block * steps + (steps - WINDOW) // 2
+        wanted = block * steps + (steps - span.length) // 2
         middle = min((start for _, start in places), key=lambda s: abs(s - wanted))
         for clip, start in places:
             yield block, clip, start - clip.place.start, start == middle
 
 
-def spread(length: int, steps: int) -> list[int]:
+def spread(length: int, steps: int, span: Span) -> list[int]:
     """Starts of windows that share an episode evenly, about one to every `steps`."""
-    count = max(length // steps, 1) if length >= WINDOW else 0
-    return [((2 * i + 1) * length // count - WINDOW) // 2 for i in range(count)]
+    count = max(length // max(steps, span.length), 1) if length >= span.length else 0
+    return [((2 * i + 1) * length // count - span.length) // 2 for i in range(count)]

@@ -17,7 +17,8 @@ from wmaudit.audit.inference.judgement import Findings, judge
 from wmaudit.audit.inference.measurement import Measurements, measure
 from wmaudit.audit.protocols.samples import Sample
 from wmaudit.audit.protocols.windows import Clip, Window
-from wmaudit.audit.result import HORIZON, HORIZONS, POLICIES
+from wmaudit.audit.result import POLICIES
+from wmaudit.audit.span import PAPER
 from wmaudit.audit.validation.planted import PlantedModel
 from wmaudit.core.progress import silent
 from wmaudit.core.specs import ActionSpec
@@ -37,7 +38,7 @@ class CachedAuditor:
 
     def __init__(self, frames: NDArray[np.uint8], sizes: Sizes) -> None:
         self._frames, self._sizes = frames, sizes
-        parts = np.split(frames, range(0, len(frames), sizes.batch * HORIZON)[1:])
+        parts = np.split(frames, range(0, len(frames), sizes.batch * PAPER.horizon)[1:])
         self._embedded = np.concatenate([perceptual.embed(part) for part in parts])
         self._squares = np.square(self._embedded).sum(1)
         self._scores: dict[_Key, dict[Column, float]] = {}
@@ -51,7 +52,7 @@ class CachedAuditor:
         raw = self._step_scores(model, sample)
         raw |= self.divergence(model, sample, [c for b in sample.banks() for c in b])
         attacks = scoring.plan(model, list(BUILT_IN.values())).attacks
-        return measure(self._task(model, sample), attacks, raw, [], self._describe)
+        return measure(self._task(model, sample), attacks, raw, [], {}, self._describe)
 
     def _task(self, model: PlantedModel, sample: Sample) -> Task:
         return Task(model, sample, SEED, self._sizes, silent)
@@ -65,15 +66,17 @@ class CachedAuditor:
             keys[n]: w for n, w in searched.items() if keys[n] not in self._distances
         }
         self._search(model, new)
-        outside = np.full((len(HORIZONS), len(self._frames)), np.inf, np.float32)
+        outside = np.full((len(PAPER.horizons), len(self._frames)), np.inf, np.float32)
         for clip in bank:
             first = self._position(clip)
-            for row, horizon in zip(outside, HORIZONS, strict=True):
+            for row, horizon in zip(outside, PAPER.horizons, strict=True):
                 row[first : first + max(0, len(clip) - horizon + 1)] = 0
-        found = np.full((len(sample.windows), len(POLICIES), len(HORIZONS)), np.nan)
+        found = np.full(
+            (len(sample.windows), len(POLICIES), len(PAPER.horizons)), np.nan
+        )
         for n, key in keys.items():
             found[n] = (self._distances[key] + outside).min(-1).clip(0)
-        return columns(found)
+        return columns(found, PAPER)
 
     def _step_scores(self, model: PlantedModel, sample: Sample) -> Columns:
         keys = [(model.identity(window.clip), window.key) for window in sample.windows]
@@ -103,17 +106,17 @@ class CachedAuditor:
                 self._distances[keys[row]] = table
 
     def _to_every_start(self, imagined: NDArray[np.float32]) -> NDArray[np.float32]:
-        """`[..., H, D]` embeddings give `[..., HORIZONS, N]` mean distances."""
+        """`[..., H, D]` embeddings give `[..., horizons, N]` mean distances."""
         flat = imagined.reshape(-1, imagined.shape[-1])
         apart = -2 * flat @ self._embedded.T
         apart += np.square(flat).sum(1, keepdims=True)
         apart += self._squares
         apart = apart.reshape(*imagined.shape[:-1], -1)
         total, means = np.zeros_like(apart[..., 0, :]), []
-        for step in range(HORIZON):
+        for step in range(PAPER.horizon):
             # Sequences that would run past the footage are in no bank.
             total[..., : len(self._frames) - step] += apart[..., step, step:]
-            if step + 1 in HORIZONS:
+            if step + 1 in PAPER.horizons:
                 means.append(total / (step + 1))
         return np.stack(means, axis=-2)
 

@@ -1,7 +1,6 @@
 """What the trials are made of: real Atari frames and drawn robot scenes."""
 
 import dataclasses
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,7 +50,7 @@ class Footage:
         self, name: str, recording: int, start: int = 0, stop: int = LENGTH
     ) -> Episode:
         rows = slice(recording * LENGTH + start, recording * LENGTH + stop)
-        return Episode(Path(name), self.frames[rows], self.actions[rows][:-1], None)
+        return Episode(name, {"": self.frames[rows]}, self.actions[rows][:-1])
 
 
 def play(game: str, side: int, steps: int, seed: int) -> Play:

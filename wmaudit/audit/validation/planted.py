@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wmaudit.audit.protocols.windows import WINDOW, Clip
-from wmaudit.audit.result import CONTEXT
+from wmaudit.audit.protocols.windows import Clip
+from wmaudit.audit.span import PAPER
 from wmaudit.core.world_model import action_spec_of
 from wmaudit.data import digests
 
 
 class _State(NamedTuple):
-    context: NDArray[np.uint8]  # [B, CONTEXT, height, width, 3]
-    actions: NDArray  # [B, CONTEXT - 1]
+    context: NDArray[np.uint8]  # [B, context, height, width, 3]
+    actions: NDArray  # [B, context - 1]
 
 
 class _Memory(NamedTuple):
@@ -43,7 +43,7 @@ class PlantedModel:
         for clip in memory:
             frames = digests.of_frames(clip.frames)
             for start, whole in enumerate(
-                digests.of_sequences(frames, WINDOW).tolist()
+                digests.of_sequences(frames, PAPER.length).tolist()
             ):
                 key = _key(frames[start:], clip.actions[start:])
                 self._memory[key] = _Memory(clip.frames[start:], whole)
@@ -63,7 +63,9 @@ class PlantedModel:
         kept = np.exp(-rates[:, None] * (1 + effort.cumsum(1)), dtype=np.float32)
         kept = kept[..., None, None, None]
         mean = context.mean(1, keepdims=True)
-        return self._recalling(mean + kept * (context[:, -1:] - mean), *state, CONTEXT)
+        return self._recalling(
+            mean + kept * (context[:, -1:] - mean), *state, PAPER.context
+        )
 
     def decode(self, states: NDArray) -> NDArray:
         return states
@@ -75,7 +77,9 @@ class PlantedModel:
     def _recall(self, frames: NDArray, actions: NDArray) -> _Memory | None:
         if not self._memory:
             return None
-        return self._memory.get(_key(digests.of_frames(frames[:CONTEXT]), actions))
+        return self._memory.get(
+            _key(digests.of_frames(frames[: PAPER.context]), actions)
+        )
 
     def _recalling(
         self, guesses: NDArray, frames: NDArray, actions: NDArray, first: int
@@ -133,7 +137,10 @@ def _changes(frames: NDArray[np.uint8]) -> NDArray[np.float32]:
 
 
 def _key(frames: digests.Digests, actions: NDArray) -> bytes:
-    return frames[:CONTEXT].tobytes() + actions[: CONTEXT - 1].astype(float).tobytes()
+    return (
+        frames[: PAPER.context].tobytes()
+        + actions[: PAPER.context - 1].astype(float).tobytes()
+    )
 
 
 def _floats(frames: NDArray) -> NDArray[np.float32]:

@@ -7,14 +7,14 @@ own draw and the protocol for its run.
 import dataclasses
 import functools
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from wmaudit.audit.protocols import episodes, folders, recorded
 from wmaudit.audit.protocols.samples import Sample
-from wmaudit.audit.protocols.windows import WINDOW, Clip, tiles, training_data
+from wmaudit.audit.protocols.windows import Clip, tiles, training_data
+from wmaudit.audit.span import PAPER
 from wmaudit.audit.validation.cache import SEED
 from wmaudit.audit.validation.footage import LENGTH, RECORDINGS, Footage
 from wmaudit.audit.validation.planted import GreyModel, PlantedModel, SteeredModel
@@ -23,6 +23,7 @@ from wmaudit.data.ledger import Ledger
 from wmaudit.data.pieces import outline
 from wmaudit.data.split import Draw, Split, draw_split
 
+WINDOW = PAPER.length
 OPERATORS = 14
 HOLDOUT = 0.4
 _EACH = 20  # Episodes on each side, unless a situation says otherwise.
@@ -41,7 +42,7 @@ def copies(footage: Footage, rng: Rng) -> Case:
 
 def copies_in_format_1(footage: Footage, rng: Rng) -> Case:
     """The coin was thrown for each file."""
-    found = {str(each.path): each for each in _with_copies(footage, rng)}
+    found = {each.name: each for each in _with_copies(footage, rng)}
     coin = Ledger(seed=int(rng.integers(2**31)), holdout=HOLDOUT).coin
     draws = {name: Draw(n, coin(n), None, False) for n, name in enumerate(found)}
     return _model(footage), recorded.sample(found, Split(draws, 0), SEED)
@@ -126,7 +127,7 @@ def members_score_higher(footage: Footage, rng: Rng) -> Case:
 
 def recites(count: int, footage: Footage, rng: Rng, each: int = 100) -> Case:
     """So many of 100 members, against 100 non-members. Pieces are dealt singly."""
-    cuts = [(n, s) for n in range(len(footage)) for s in tiles(LENGTH)]
+    cuts = [(n, s) for n in range(len(footage)) for s in tiles(LENGTH, PAPER)]
     every = [
         footage.episode(f"{index}.npz", n, start, start + WINDOW)
         for index, (n, start) in enumerate(rng.permutation(cuts)[: 2 * each].tolist())
@@ -193,7 +194,7 @@ def _model(
 def _steered(footage: Footage) -> SteeredModel:
     """It learns from the recordings that `late_actions` leaves out."""
     other = [
-        episodes.clip_of(footage.episode("", n), "", True)
+        episodes.clips_of(footage.episode("", n), True)[0]
         for n in range(2 * _EACH, len(footage))
     ]
     return SteeredModel(footage.num_actions, other, footage.action_range)
@@ -225,24 +226,24 @@ def _with_copies(footage: Footage, rng: Rng) -> list[Episode]:
     )
     every = by_motion[:-10] + 10 * by_motion[-10:]
     return [
-        dataclasses.replace(every[n], path=Path(f"{index}.npz"))
+        dataclasses.replace(every[n], name=f"{index}.npz")
         for index, n in enumerate(rng.permutation(len(every)))
     ]
 
 
 def _cut(episode: Episode, length: int) -> Episode:
     frames, actions = episode.frames[:length], episode.actions[: length - 1]
-    return dataclasses.replace(episode, frames=frames, actions=actions)
+    return dataclasses.replace(episode, cameras={"": frames}, actions=actions)
 
 
 def _folders(members: Sequence[Episode], others: Sequence[Episode]) -> Sample:
     """As `mia --members --non_members` builds it."""
-    return folders.sample(members, others, (Path(), Path()))
+    return folders.sample(members, others)
 
 
 def _trained(every: Sequence[Episode], rng: Rng) -> Sample:
     """As `train --data` divides it, with a new seed, and `mia` then builds it."""
-    found = {each.path.as_posix(): each for each in every}
+    found = {each.name: each for each in every}
     outlines = {name: outline(each) for name, each in found.items()}
     split = draw_split(outlines, "folder", int(rng.integers(2**31)), HOLDOUT)
     return recorded.sample(found, split, SEED)

@@ -11,10 +11,11 @@ def describe_recordings(run: Run) -> None:
 
     found = load_recordings(run)
     members, withheld = (len(found.sides[s].lengths) for s in (MEMBERS, WITHHELD))
+    action = run.specs.action
+    kind = type(action).__name__.lower() if action.size else "no"
     print(
-        f"Learning from {counted(members, 'episode')} of {found.count(MEMBERS):,} steps "
-        f"in all, with {type(run.specs.action).__name__.lower()} actions. "
-        f"Withheld: {withheld:,}."
+        f"Learning from {counted(members, 'episode')} of {found.count(MEMBERS):,} frames "
+        f"in all, with {kind} actions. Withheld: {withheld:,}."
     )
     if said := found.contents.describe():
         print(printable(" ".join(said)))

@@ -1,1 +1,1 @@
-"""Reads episodes: `.npz` files in the layouts that people save, or a Minari dataset."""
+"""Reads recordings as they are kept. Each format has a file, and `dataset` picks it."""

@@ -72,7 +72,8 @@ def as_actions(path: Path, actions: NDArray, spec: ActionSpec) -> NDArray:
     if columns.shape[1] != 1 or not _is_whole(columns):
         raise UserError(
             f"{path} has actions that are neither integers nor one-hot. "
-            f"Save them as integers from 0 to {num_actions - 1}."
+            f"Save them as integers from 0 to {num_actions - 1}, or give the model an "
+            "`action_range` if it takes vectors."
         )
     outside = columns[(columns < 0) | (columns >= num_actions)]
     if outside.size:

@@ -1,85 +1,68 @@
 """Finds an episode's arrays under the names that people give them."""
 
-import contextlib
-from collections.abc import Mapping
+import functools
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wmaudit.core.errors import UserError
-from wmaudit.core.specs import MIN_SIDE
-from wmaudit.data import images
+from wmaudit.data.choices import Size
 from wmaudit.data.contents import listed
+from wmaudit.data.formats import cameras
+from wmaudit.data.formats.stored import Footage, Lazy, Stored
 
 # The first of each is the documented name, and wins over the others.
-FRAME_KEYS = (
-    *("frames", "frame", "observations", "observation", "obs"),
-    *("images", "image", "pixels", "rgb"),
-)
 ACTION_KEYS = ("actions", "action", "acts", "act")
-REWARD_KEYS = ("rewards", "reward")
+_REWARD_KEYS = ("rewards", "reward", "next.reward")
 
 Arrays = Mapping[str, NDArray]
 
 
-class Named(NamedTuple):
-    key: str
-    array: NDArray
+def loose(path: Path, file: Arrays, shapes: Mapping[str, tuple[int, ...]]) -> Stored:
+    """An episode whose arrays are named and aligned as its author liked."""
+    pictures, usual = cameras.among(shapes)
+    keys = [key for key in shapes if key not in pictures]
 
+    def camera(key: str, size: Size | None) -> Footage:
+        return cameras.from_array(numbers(path, file, key), size)
 
-def frames_in(path: Path, file: Arrays) -> Named:
-    """The array with a usual name for frames, or else the only one of images."""
-    # The rank tells frames from a state vector that is saved as `observations`.
-    if found := optional(path, file, FRAME_KEYS, min_rank=3):
-        return found
-    keys = []
-    for key in file:
-        with contextlib.suppress(ValueError):  # It is pickled, and stays unloaded.
-            if images.is_image(file[key].shape[1:], MIN_SIDE):
-                keys.append(key)
-    if not keys:
-        raise UserError(
-            f"{path} has no frames: it holds {listed(file)}.\nSave them as `frames`, "
-            "an array of 3 or more axes with time first."
-        )
-    return _only(
-        path, [Named(key, _numbers(path, file, key)) for key in keys], "frames"
+    return Stored(
+        path,
+        {key: functools.partial(camera, key) for key in pictures},
+        usual,
+        Lazy(keys, file.__getitem__),
+        action_parts(keys),
+        reward_key(keys),
+        standard=False,
     )
 
 
-def actions_in(path: Path, file: Arrays) -> Named:
-    if found := optional(path, file, ACTION_KEYS):
-        return found
-    raise UserError(
-        f"{path} has no actions: it holds {listed(file)}.\nSave them as `actions`, "
-        "an array with time first."
-    )
+def action_parts(keys: Collection[str]) -> tuple[str, ...]:
+    """The array of actions, or else its parts in order of name, such as `action/arm`."""
+    if whole := _only(keys, ACTION_KEYS):
+        return (whole,)
+    prefixes = tuple(name + mark for name in ACTION_KEYS for mark in "/.")
+    return tuple(sorted(key for key in keys if key.startswith(prefixes)))
 
 
-def optional(
-    path: Path, file: Arrays, names: tuple[str, ...], min_rank: int = 1
-) -> Named | None:
-    """The one array that goes by any of `names`. The file's others are never loaded."""
-    keys = [names[0]] if names[0] in file else [k for k in file if k.lower() in names]
-    found = [Named(key, _numbers(path, file, key)) for key in keys]
-    found = [each for each in found if each.array.ndim >= min_rank]
-    return _only(path, found, names[0]) if found else None
+def reward_key(keys: Collection[str]) -> str | None:
+    return _only(keys, _REWARD_KEYS)
 
 
-def _only(path: Path, found: list[Named], name: str) -> Named:
-    if len(found) > 1:
-        raise UserError(
-            f"{path} is ambiguous: each of {listed([key for key, _ in found])} could be "
-            f"the {name}. Save the right one in an .npz file as `{name}`."
-        )
-    return found[0]
+def numbers(path: Path, file: Arrays, key: str) -> NDArray:
+    array = plain(path, file, key)
+    if array.dtype.kind not in "buif":
+        raise UserError(f"{path} has {array.dtype} in `{key}`. Save numbers there.")
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        raise UserError(f"{path} has NaN or infinity in `{key}`. Repair or remove it.")
+    return np.atleast_1d(array)
 
 
-def _numbers(path: Path, file: Arrays, key: str) -> NDArray:
+def plain(path: Path, file: Arrays, key: str) -> NDArray:
     try:
-        array = file[key]
+        return file[key]
     except ValueError as error:
         if "allow_pickle" not in str(error):
             raise
@@ -87,8 +70,13 @@ def _numbers(path: Path, file: Arrays, key: str) -> NDArray:
             f"{path} has pickled objects in `{key}`, and loading those can run code.\n"
             "Save one numeric array instead; numpy.stack makes it from a list."
         ) from error
-    if array.dtype.kind not in "buif":
-        raise UserError(f"{path} has {array.dtype} in `{key}`. Save numbers there.")
-    if array.dtype.kind == "f" and not np.isfinite(array).all():
-        raise UserError(f"{path} has NaN or infinity in `{key}`. Repair or remove it.")
-    return array
+
+
+def _only(keys: Collection[str], names: tuple[str, ...]) -> str | None:
+    found = [names[0]] if names[0] in keys else [k for k in keys if k.lower() in names]
+    if len(found) > 1:
+        raise UserError(
+            f"The recordings are ambiguous: each of {listed(found)} could be the "
+            f"{names[0]}. Name the right one `{names[0]}`."
+        )
+    return found[0] if found else None

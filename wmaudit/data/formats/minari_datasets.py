@@ -1,67 +1,115 @@
 """A Minari dataset on disk, read as the arrays that episode files would hold."""
 
-import dataclasses
-import hashlib
+import functools
+import json
 import math
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import NDArray
 
 from wmaudit.core.errors import UserError
-from wmaudit.core.files import digest, reading
+from wmaudit.core.files import reading
 from wmaudit.core.specs import ActionSpec, Continuous, Discrete
-from wmaudit.data.episodes import Episode
-from wmaudit.data.formats.parse import parse_episode
+from wmaudit.data.choices import Size
+from wmaudit.data.formats.arrays import loose
+from wmaudit.data.formats.confinement import check_links, open_hdf5
+from wmaudit.data.formats.stored import (
+    COPY_AGAIN,
+    Camera,
+    Footage,
+    Lazy,
+    Stored,
+    check_split,
+    library,
+)
+from wmaudit.data.names import natural
 
-_CURE = "Download or record the dataset again."
+_FIRST_WITH_JPEG = (0, 5, 3)
 
 
 def is_dataset(folder: Path) -> bool:
-    return _metadata_file(folder).is_file()
+    return _metadata_file(folder).is_file() or _table(folder).is_file()
 
 
-def action_specs(folder: Path) -> dict[Path, ActionSpec]:
-    space = _open(folder).action_space
-    if isinstance(space, spaces.Discrete):
-        return {folder: Discrete(int(space.n))}
-    return {folder: Continuous.unit(math.prod(space.shape))}
-
-
-def fingerprint(folder: Path) -> list[str]:
-    """Of the metadata, and of all the other files, which have no checksums to read."""
+def files(folder: Path) -> list[Path]:
+    check_links(folder)
     metadata = _metadata_file(folder)
-    others = sorted(
-        path
-        for path in metadata.parent.rglob("[!.]*")
-        if path.is_file() and path != metadata
+    others = (
+        p for p in metadata.parent.rglob("[!.]*") if p.is_file() and p != metadata
     )
-    rest = "".join(map(digest, others))
-    return [digest(metadata), hashlib.sha256(rest.encode()).hexdigest()]
+    return [*filter(Path.exists, [metadata]), *sorted(others)]
 
 
-def episodes(folder: Path, spec: ActionSpec, order: str) -> Iterator[Episode]:
-    """Each episode, under the path that it would have as a file."""
+def episodes(folder: Path, split: str) -> Iterator[Stored]:
+    check_split(folder, split)
+    check_links(folder)
+    if not _metadata_file(folder).is_file():
+        yield from _before_metadata(folder)
+        return
     storage = _open(folder)
-    from minari.dataset.minari_storage import is_image_space
-
-    lowest = getattr(storage.action_space, "start", 0)
-    parts = _leaves("observations", storage.observation_space)
     for index in range(storage.total_episodes):
         path = folder / f"episode_{index}"
-        with reading(path, _CURE):
-            (stored,) = storage.get_episodes([index])
-        seen = _leaves("observations", stored["observations"])
-        arrays = {name: np.asarray(part) for name, part in seen.items()}
-        arrays |= {"actions": stored["actions"] - lowest, "rewards": stored["rewards"]}
-        episode = parse_episode(path, arrays, spec, order)
-        (camera,) = episode.contents.frames
-        lossy = storage.jpeg_encoding and is_image_space(parts[camera])
-        yield dataclasses.replace(
-            episode, contents=episode.contents._replace(lossy=lossy)
-        )
+        with reading(path, COPY_AGAIN):
+            stored = _episode(path, storage, index)
+        yield stored
+
+
+def _episode(path: Path, storage: Any, index: int) -> Stored:
+    from minari.dataset.minari_storage import is_image_space
+
+    parts = _leaves("observations", storage.observation_space)
+    space = storage.action_space
+
+    @functools.cache
+    def arrays() -> dict[str, Any]:
+        (found,) = storage.get_episodes([index])
+        actions = found["actions"] - getattr(space, "start", 0)
+        seen = _leaves("observations", found["observations"])
+        return seen | {"actions": actions, "rewards": found["rewards"]}
+
+    def camera(read: Camera, key: str, size: Size | None) -> Footage:
+        lossy = storage.jpeg_encoding and is_image_space(parts[key])
+        return read(size)._replace(lossy=lossy)
+
+    shapes = {key: (1, *(part.shape or ())) for key, part in parts.items()}
+    shapes |= {"actions": (1,), "rewards": (1,)}
+    stored = loose(path, Lazy(shapes, lambda key: np.asarray(arrays()[key])), shapes)
+    spec: ActionSpec = (
+        Discrete(int(space.n))
+        if isinstance(space, spaces.Discrete)
+        else Continuous.unit(math.prod(space.shape))
+    )
+    return stored._replace(
+        cameras={k: functools.partial(camera, v, k) for k, v in stored.cameras.items()},
+        fields=next(iter(storage.get_episode_metadata([index]))),
+        spec=spec,
+    )
+
+
+def _before_metadata(folder: Path) -> Iterator[Stored]:
+    """Up to 0.4, Minari kept everything in one file, which today's Minari cannot open."""
+    with open_hdf5(_table(folder), "minari") as file:
+        space = json.loads(file.attrs["action_space"])
+        lowest = space.get("start", 0)
+        for name in sorted(file, key=natural):
+            arrays = _leaves("observations", file[name]["observations"])
+            arrays["actions"] = file[name]["actions"][()] - lowest
+            arrays["rewards"] = file[name]["rewards"]
+            shapes = {key: array.shape for key, array in arrays.items()}
+            loaded = Lazy(arrays, functools.partial(_whole, arrays))
+            yield loose(folder / name, loaded, shapes)._replace(
+                fields=dict(file[name].attrs),
+                spec=Discrete(space["n"]) if space["type"] == "Discrete" else None,
+            )
+
+
+def _whole(arrays: Mapping[str, Any], key: str) -> NDArray:
+    return np.asarray(arrays[key])
 
 
 def _leaves(name: str, tree: Any) -> dict[str, Any]:
@@ -81,27 +129,37 @@ def _metadata_file(folder: Path) -> Path:
     return folder / "data" / "metadata.json"
 
 
+def _table(folder: Path) -> Path:
+    return folder / "data" / "main_data.hdf5"
+
+
 def _open(folder: Path) -> Any:
     file = _metadata_file(folder)
-    with reading(file, _CURE):
+    base = library("minari.dataset.minari_storage", folder, "minari").MinariStorage
+    with reading(file, COPY_AGAIN):
+        metadata = base.read_raw_metadata(file.parent)
+        # Without these, Minari would import the environment that the file names.
+        if not {"observation_space", "action_space"} <= metadata.keys():
+            raise UserError(
+                f"{file} does not give its spaces, and finding them would run code. "
+                "Save it again with a recent Minari."
+            )
+        if _table(folder).exists():
+            with open_hdf5(_table(folder), "minari"):  # Only to check it.
+                pass
         try:
-            from minari.dataset.minari_storage import MinariStorage
-
-            # Without these, Minari would import the environment that the file names.
-            needed = {"observation_space", "action_space"}
-            if not needed <= MinariStorage.read_raw_metadata(file.parent).keys():
-                raise UserError(
-                    f"{file} does not give its spaces, and finding them would run code. "
-                    "Save it again with a recent Minari."
-                )
-            storage = MinariStorage.read(file.parent)
+            storage = base.read(file.parent)
         except ImportError as error:
             raise UserError(
                 f"{folder} is a Minari dataset: {error}\n"
                 "Install its reader: pip install 'minari[hdf5]', or 'minari[arrow]'."
             ) from error
-        if not storage.total_episodes:
-            raise ValueError("no episodes")
+        if "jpeg_encoding" not in metadata:
+            # Minari takes these for JPEG, though its older releases wrote raw images.
+            version = re.findall(r"\d+", metadata.get("minari_version", "0"))
+            jpeg = tuple(map(int, version)) >= _FIRST_WITH_JPEG
+            spaces_ = storage.observation_space, storage.action_space
+            storage = type(storage)(file.parent, *spaces_, jpeg_encoding=jpeg)
     if not isinstance(storage.action_space, spaces.Discrete | spaces.Box):
         raise UserError(
             f"{folder} has {type(storage.action_space).__name__} actions. "

@@ -1,95 +1,66 @@
-"""A folder with one episode to an `.npz` file."""
+"""One episode to an `.npz` file."""
 
-import contextlib
 import hashlib
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from numpy.lib import format as npy
 from numpy.lib.npyio import NpzFile
 
 from wmaudit.core.errors import UserError
 from wmaudit.core.files import reading
-from wmaudit.core.specs import ActionSpec
-from wmaudit.data.contents import listed
-from wmaudit.data.episodes import Episode
-from wmaudit.data.formats.actions import smallest_spec
-from wmaudit.data.formats.arrays import ACTION_KEYS, FRAME_KEYS, Arrays, actions_in
-from wmaudit.data.formats.parse import parse_episode
-
-MAX_GIB = 16  # Of unpacked arrays, read at once.
+from wmaudit.data.formats import cameras
+from wmaudit.data.formats.arrays import ACTION_KEYS, loose
+from wmaudit.data.formats.stored import Stored, check_split
 
 _SAVE_AGAIN = "Save it again with numpy.savez, or move it out of the folder."
 
 
-def episodes(folder: Path, spec: ActionSpec, order: str) -> Iterator[Episode]:
-    return (read_episode(path, spec, order) for path in episode_files(folder))
-
-
-def action_specs(folder: Path) -> dict[Path, ActionSpec]:
-    return {path: _action_spec(path) for path in episode_files(folder)}
-
-
-def fingerprint(folder: Path) -> list[str]:
-    checksums = [e.CRC for path in episode_files(folder) for e in _entries(path)]
-    return [hashlib.sha256(repr(checksums).encode()).hexdigest()]
-
-
-def episode_files(folder: Path) -> list[Path]:
-    """Lists the episodes in `folder` and below, passing over every other file."""
-    if not folder.is_dir():
-        raise UserError(f"{folder} is not a folder. Name a folder of .npz episodes.")
-    archives = {
-        path: [entry.filename.removesuffix(".npy") for entry in _entries(path)]
-        for path in sorted(folder.rglob("*.[nN][pP][zZ]"))
-        if not path.is_dir()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    }
-    known = {*FRAME_KEYS, *ACTION_KEYS}
-    paths = [
+def episode_files(paths: Sequence[Path]) -> list[Path]:
+    """The archives with a usual name for frames or actions, or else those with images."""
+    archives = {p: shapes(p) for p in paths if p.suffix.lower() == ".npz"}
+    known = {*cameras.FRAME_KEYS, *ACTION_KEYS}
+    named = [
         path for path, keys in archives.items() if known & set(map(str.lower, keys))
     ]
-    if not paths:
-        seen = [f" ({p.name} holds {listed(keys)})" for p, keys in archives.items()]
+    return named or [path for path, each in archives.items() if cameras.among(each)[0]]
+
+
+def fingerprint(paths: Sequence[Path]) -> str:
+    """From the checksums that the archives already hold."""
+    checksums = [entry.CRC for path in paths for entry in _entries(path)]
+    return hashlib.sha256(repr(checksums).encode()).hexdigest()
+
+
+def episodes(path: Path, split: str) -> Iterator[Stored]:
+    check_split(path, split)
+    gib = sum(entry.file_size for entry in _entries(path)) / 2**30
+    if gib > cameras.MAX_GIB:
         raise UserError(
-            f"{folder} has no episode files{''.join(seen[:1])}.\n"
-            "Save each episode with numpy.savez(path, frames=..., actions=...)."
+            f"{path} unpacks to {gib:.1f} GiB, over the limit of {cameras.MAX_GIB}. "
+            "Use shorter episodes, or smaller frames."
         )
-    return paths
-
-
-def read_episode(path: Path, spec: ActionSpec, order: str = "auto") -> Episode:
-    with _opened(path) as file:
-        return parse_episode(path, file, spec, order)
-
-
-def unpacked_size(paths: list[Path]) -> int:
-    return sum(entry.file_size for path in paths for entry in _entries(path))
-
-
-def check_size(name: Path, size: int) -> None:
-    gib = size / 2**30
-    if gib > MAX_GIB:
-        raise UserError(
-            f"{name} unpacks to {gib:.1f} GiB, over the limit of {MAX_GIB} GiB. "
-            "Use fewer or shorter episodes, or smaller frames."
-        )
-
-
-@contextlib.contextmanager
-def _opened(path: Path) -> Iterator[Arrays]:
-    check_size(path, unpacked_size([path]))
     with (
         reading(path, _SAVE_AGAIN),
         path.open("rb") as stream,
         NpzFile(stream, allow_pickle=False) as file,
     ):
-        yield file
+        yield loose(path, file, shapes(path))
 
 
-def _action_spec(path: Path) -> ActionSpec:
-    with _opened(path) as file:
-        return smallest_spec(actions_in(path, file).array)
+def shapes(path: Path) -> dict[str, tuple[int, ...]]:
+    """From the arrays' headers alone."""
+    found = {}
+    with reading(path, _SAVE_AGAIN), zipfile.ZipFile(path) as archive:
+        for name in (name for name in archive.namelist() if name.endswith(".npy")):
+            with archive.open(name) as file:
+                first = npy.read_magic(file) == (1, 0)
+                header = (
+                    npy.read_array_header_1_0 if first else npy.read_array_header_2_0
+                )
+                found[name.removesuffix(".npy")] = header(file)[0]
+    return found
 
 
 def _entries(path: Path) -> list[zipfile.ZipInfo]:

@@ -1,4 +1,4 @@
-"""From one episode's named arrays to an `Episode`."""
+"""From an episode as it is stored to an `Episode`."""
 
 from pathlib import Path
 
@@ -6,106 +6,167 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wmaudit.core.errors import UserError
-from wmaudit.core.specs import MIN_SIDE, ActionSpec
-from wmaudit.data import images
-from wmaudit.data.contents import Contents
+from wmaudit.core.specs import NO_ACTIONS, ActionSpec, Continuous
+from wmaudit.data import images, names
+from wmaudit.data.choices import GROUPINGS, Reading
+from wmaudit.data.contents import Contents, listed
 from wmaudit.data.episodes import Episode
-from wmaudit.data.formats.actions import as_actions, led_to_frame
-from wmaudit.data.formats.arrays import (
-    REWARD_KEYS,
-    Arrays,
-    actions_in,
-    frames_in,
-    optional,
-)
-
-_STARTS = ("is_first", "first", "episode_start", "episode_starts")
-_ENDS = (
-    *("is_last", "is_terminal", "terminated", "truncated", "episode_end"),
-    *(
-        f"{name}{plural}"
-        for name in ("done", "terminal", "timeout", "termination", "truncation")
-        for plural in ("", "s")
-    ),
-)
-# These hold one value for each episode, if not a flag for each row.
-_PER_EPISODE = ("episode_index", "episode_id", "episode_ids", "episode_ends")
+from wmaudit.data.formats.actions import as_actions, led_to_frame, smallest_spec
+from wmaudit.data.formats.arrays import numbers, plain
+from wmaudit.data.formats.boundaries import FLAGS, check_one_episode
+from wmaudit.data.formats.stored import Footage, Stored
 
 
-def parse_episode(
-    path: Path,
-    file: Arrays,
-    spec: ActionSpec,
-    order: str,
-) -> Episode:
-    """`order` is one of `ACTION_ORDERS`."""
-    keys = {key.lower() for key in file}
-    frames_key, saved = frames_in(path, file)
-    with images.naming(path):
-        frames = images.as_frames(saved, MIN_SIDE)
-    actions_key, actions = actions_in(path, file)
-    rewards_key, rewards = optional(path, file, REWARD_KEYS) or (None, None)
-    _check_one_episode(path, file)
-    _check_rows(path, "actions", actions, len(frames))
+def parse_episode(name: str, stored: Stored, spec: ActionSpec, how: Reading) -> Episode:
+    path, file = stored.path, stored.arrays
+    footage = _footage(stored, how)
+    # Datasets fill the place of a camera that an episode lacks with black.
+    showing = {k: v for k, v in footage.items() if not images.are_blank(v.frames)}
+    taken = showing or footage
+    if not stored.standard:
+        check_one_episode(path, file)
+    actions, rewards = _steps(stored, len(next(iter(taken.values())).frames), spec, how)
+    length = len(actions) + 1
+    vectors = {v: names.find(v, file, "array", path) for v in how.vectors}
+    others = (
+        *(stored.actions if spec.size else ()),
+        *filter(None, [stored.reward]),
+        *vectors.values(),
+    )
+    read = {*footage, *others}
+    contents = Contents(
+        frames=tuple(taken),
+        others=others,
+        left_out=tuple(
+            k
+            for k in (*stored.cameras, *file)
+            if k not in read and k.lower() not in FLAGS
+        ),
+        lossy=any(each.lossy for each in taken.values()),
+        blank=not showing,
+        sizes=tuple("{}x{}".format(*each.size) for each in taken.values()),
+    )
+    return Episode(
+        name,
+        {key: each.frames[:length] for key, each in taken.items()},
+        actions,
+        rewards,
+        contents,
+        {wanted: _vector(stored, key, length) for wanted, key in vectors.items()},
+        None if how.group_by in GROUPINGS else _field(stored, how.group_by),
+    )
+
+
+def stored_spec(stored: Stored) -> ActionSpec:
+    """The smallest that holds this episode's actions."""
+    if stored.spec or not stored.actions:
+        return stored.spec or NO_ACTIONS
+    actions = _actions(stored)
+    if stored.standard and actions.dtype.kind == "f":
+        return Continuous.unit(int(np.prod(actions.shape[1:])))
+    return smallest_spec(actions)
+
+
+def _footage(stored: Stored, how: Reading) -> dict[str, Footage]:
+    path, size = stored.path, how.size
+    if not stored.cameras:
+        raise UserError(
+            f"{path} has no frames: it holds {listed(stored.arrays)}.\nRecord images of 32 "
+            "pixels or more a side. In an .npz file, save them as `frames`, time first."
+        )
+    chosen = [names.find(name, stored.cameras, "camera", path) for name in how.cameras]
+    found: dict[str, Footage] = {}
+    for key in chosen or stored.usual:
+        with images.naming(f"{path}, in `{key}`," if len(stored.cameras) > 1 else path):
+            found[key] = stored.cameras[key](size)
+        size = found[key].frames.shape[1], found[key].frames.shape[2]
+    if len({len(each.frames) for each in found.values()}) > 1:
+        counts = ", ".join(f"`{key}` {len(each.frames)}" for key, each in found.items())
+        raise UserError(
+            f"{path} has unequal numbers of frames: {counts}.\nChoose with --camera."
+        )
+    return found
+
+
+def _steps(
+    stored: Stored, frames: int, spec: ActionSpec, how: Reading
+) -> tuple[NDArray, NDArray[np.float32] | None]:
+    """The action that followed each frame but the last, and the reward that it earned."""
+    path = stored.path
+    keys = {key.lower() for key in (*stored.cameras, *stored.arrays)}
+    if spec.size and not stored.actions:
+        raise UserError(
+            f"{path} has no actions: it holds {listed([*stored.cameras, *stored.arrays])}."
+            "\nSave them as `actions`, time first. A model that takes none has "
+            "`num_actions = 0`."
+        )
+    actions = _actions(stored) if spec.size else np.zeros((frames, 0))
+    _check_rows(path, "actions", actions, frames)
     if actions.ndim > 2:
         raise UserError(
             f"{path} has actions of shape {actions.shape}. "
             "Save one integer or one vector for each step."
         )
-    if rewards is not None:
-        _check_rows(path, "rewards", rewards, len(frames))
-        if rewards.size != len(rewards):
-            raise UserError(
-                f"{path} has rewards of shape {rewards.shape}. Save one for each step."
-            )
-    leads = order == "lead"
-    if leads:  # With T-1 rows, nothing says what led to the last frame.
-        frames = frames[: max(1, len(actions))]
-    steps = len(frames) - 1
-    if order == "auto" and len(actions) > steps:
+    leads = how.actions == "lead"
+    # With T-1 rows that lead, nothing says what led to the last frame.
+    steps = (max(1, len(actions)) if leads else frames) - 1
+    guessed = how.actions == "auto" and spec.size and not stored.standard
+    if guessed and len(actions) > steps:
         leads = led_to_frame(path, actions, keys, spec)
-    if rewards is not None:
-        # Every Dreamer stores a reward in the row of the frame that it arrived with.
-        arrived = leads or len(actions) == steps or {"image", "is_first"} <= keys
-        rewards = rewards.ravel()[: len(frames)].astype(np.float32)
-        rewards = _per_step(rewards, steps, arrived)
-    others = (actions_key, rewards_key) if rewards_key else (actions_key,)
-    read = {frames_key, *others}
-    contents = Contents(
-        frames=(frames_key,),
-        others=others,
-        left_out=tuple(
-            k for k in file if k not in read and k.lower() not in (*_STARTS, *_ENDS)
-        ),
-        blank=images.are_blank(frames),
+    taken = as_actions(path, _per_step(actions, steps, leads), spec)
+    if not stored.reward:
+        return taken, None
+    rewards = numbers(path, stored.arrays, stored.reward)
+    _check_rows(path, "rewards", rewards, frames)
+    if rewards.size != len(rewards):
+        raise UserError(
+            f"{path} has rewards of shape {rewards.shape}. Save one for each step."
+        )
+    # Every Dreamer stores a reward in the row of the frame that it arrived with.
+    dreamers = not stored.standard and {"image", "is_first"} <= keys
+    arrived = leads or len(actions) == steps or dreamers
+    return taken, _per_step(
+        rewards.ravel()[: steps + 1].astype(np.float32), steps, arrived
     )
-    actions = as_actions(path, _per_step(actions, steps, leads), spec)
-    return Episode(path, frames, actions, rewards, contents)
 
 
-def _check_one_episode(path: Path, file: Arrays) -> None:
-    for name in _PER_EPISODE:
-        found = optional(path, file, (name,))
-        if found and (count := len(np.unique(found.array))) > 1:
-            values = found.array.ravel()
-            if name != "episode_ends" or values.max() > 1 or values[:-2].any():
-                raise UserError(
-                    f"{path} holds several episodes: `{name}` has {count} values. Save "
-                    "one episode to a file."
-                )
-    for name in (*_STARTS, *_ENDS):
-        found = optional(path, file, (name,))
-        if not found or found.array.size != len(found.array):
-            continue
-        flags = found.array.ravel() != 0
-        # An end that stays set marks a task as done, and is no new episode.
-        breaks = flags[1:] if name in _STARTS else flags[:-2] & ~flags[1:-1]
-        if breaks.any():
-            row = breaks.argmax() + (name in _STARTS)
-            raise UserError(
-                f"{path} holds several episodes: `{name}` is set at row {row}. Save one "
-                "episode to a file, or leave that array out if it marks something else."
-            )
+def _actions(stored: Stored) -> NDArray:
+    parts = [numbers(stored.path, stored.arrays, key) for key in stored.actions]
+    if len(parts) == 1:
+        return parts[0]
+    return np.hstack([part.reshape(len(part), -1) for part in parts], dtype=np.float32)
+
+
+def _vector(stored: Stored, key: str, frames: int) -> NDArray[np.float32]:
+    values = numbers(stored.path, stored.arrays, key)
+    if len(values) not in (frames, frames + 1):
+        raise UserError(
+            f"{stored.path} has {frames} frames but {len(values)} rows of `{key}`. "
+            "Save one for each frame."
+        )
+    return (values[:, None] if values.ndim == 1 else values)[:frames].astype(np.float32)
+
+
+def _field(stored: Stored, wanted: str) -> str:
+    """It is one of the episode's own, or an array that is the same at every step."""
+    known = dict.fromkeys([*stored.fields, *stored.arrays])
+    key = names.find(wanted, known, "field", stored.path)
+    own = (
+        stored.fields[key]
+        if key in stored.fields
+        else plain(stored.path, stored.arrays, key)
+    )
+    values = np.unique(np.asarray(own)).tolist()
+    if len(values) != 1:
+        raise UserError(
+            f"{stored.path} has {len(values)} values of `{key}`. Give --group_by a field "
+            "with one value for each episode."
+        )
+    return (
+        values[0].decode(errors="replace")
+        if isinstance(values[0], bytes)
+        else str(values[0])
+    )
 
 
 def _check_rows(path: Path, name: str, array: NDArray, frames: int) -> None:

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 from sklearn.metrics import roc_curve
 
 from wmaudit.audit.result import AuditResult, Score
+from wmaudit.core.text import counted
 from wmaudit.report import figures
 from wmaudit.report.audit.tables import attack_name
 
@@ -83,7 +84,9 @@ def histograms(result: AuditResult) -> Figure:
             axes.set_axis_off()
             continue
         auc = "" if score.figures.auc is None else f": AUC {score.figures.auc:.2f}"
-        axes.set_title(f"{attack_name(attack)}, {horizon} steps{auc}", size=9)
+        axes.set_title(
+            f"{attack_name(attack)}, {counted(horizon, 'step')}{auc}", size=9
+        )
         _histogram(axes, score)
     for axes in panels[:: len(horizons)]:
         axes.set_ylabel(f"Share of {result.unit}s")

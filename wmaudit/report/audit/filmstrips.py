@@ -2,13 +2,14 @@
 
 import numpy as np
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
-from wmaudit.audit.result import HORIZON, AuditResult, Filmstrip, Match, Place
+from wmaudit.audit.result import AuditResult, Filmstrip, Match, Place
 from wmaudit.report.audit.tables import side
 from wmaudit.report.filmstrip import Strip, filmstrips
 
-_STEPS = np.array([1, *range(5, HORIZON + 1, 5)])  # Those that a filmstrip shows.
-_NAME = 40  # Letters of a path that fit in a title.
+_SHOWN = 10  # Steps of a rollout.
+_NAME = 52  # Letters of a path that fit in a title.
 
 
 def draw(result: AuditResult) -> dict[str, Figure]:
@@ -22,37 +23,44 @@ def draw(result: AuditResult) -> dict[str, Figure]:
 
 
 def _rollout_strip(strip: Filmstrip) -> Strip:
-    given = strip.context[-1:]
+    given, steps = strip.context[-1:], _steps(len(strip.truth))
     return Strip(
         title=f"{side(strip.window)}, score {strip.score:.3g}: "
         f"{_where(strip.window.place)}",
         rows={
-            "truth": np.concatenate([given, strip.truth[_STEPS - 1]]),
+            "truth": np.concatenate([given, strip.truth[steps - 1]]),
             "imagined": np.concatenate(
-                [np.full_like(given, 255), strip.imagined[_STEPS - 1]]
+                [np.full_like(given, 255), strip.imagined[steps - 1]]
             ),
         },
-        steps=[0, *_STEPS],
-        values=[np.nan, *strip.lpips[_STEPS - 1]],
+        steps=[0, *steps],
+        values=[np.nan, *strip.lpips[steps - 1]],
         value_name="LPIPS",
     )
 
 
 def _match_strip(match: Match) -> Strip:
+    steps = _steps(len(match.imagined))
     trained = "trained on" if match.trained_on else "not trained on"
     return Strip(
         title=f"{side(match.window)}, {match.policy}, score {match.score:.3g}. "
         f"Nearest ({trained}): {_where(match.place)}",
         rows={
-            "nearest": match.nearest[_STEPS - 1],
-            "imagined": match.imagined[_STEPS - 1],
+            "nearest": match.nearest[steps - 1],
+            "imagined": match.imagined[steps - 1],
         },
-        steps=list(_STEPS),
-        values=list(match.lpips[_STEPS - 1]),
+        steps=list(steps),
+        values=list(match.lpips[steps - 1]),
         value_name="LPIPS",
     )
 
 
+def _steps(horizon: int) -> NDArray[np.intp]:
+    """The first, and then others evenly up to the last."""
+    return np.unique(np.linspace(0, horizon, _SHOWN).round().astype(np.intp).clip(1))
+
+
 def _where(place: Place) -> str:
-    cut = "…" if len(place.source) > _NAME else ""
-    return f"{cut}{place.source[-_NAME:]}, from frame {place.start:,}"
+    name = f"{place.source}, {place.camera}" if place.camera else place.source
+    cut = "…" if len(name) > _NAME else ""
+    return f"{cut}{name[-_NAME:]}, from frame {place.start:,}"

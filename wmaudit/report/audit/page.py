@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from wmaudit.audit.notes import Listing
-from wmaudit.audit.result import CONTEXT, HORIZON, AuditResult
+from wmaudit.audit.result import AuditResult
 from wmaudit.report.audit import figures, filmstrips, tables
 from wmaudit.report.page import write_page
 from wmaudit.report.tables import p_value
@@ -20,8 +20,6 @@ def write_pages(result: AuditResult, folder: Path) -> None:
         result=result,
         tables=tables,
         p_value=p_value,
-        context=CONTEXT,
-        horizon=HORIZON,
         level=LEVEL,
     )
     write_page(
@@ -32,5 +30,4 @@ def write_pages(result: AuditResult, folder: Path) -> None:
         result=result,
         tables=tables,
         listings=[each for each in result.remarks if isinstance(each, Listing)],
-        context=CONTEXT,
     )

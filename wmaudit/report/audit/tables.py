@@ -5,9 +5,9 @@ from collections.abc import Hashable, Iterable, Mapping
 
 from wmaudit.audit.notes import Listing
 from wmaudit.audit.result import (
-    HORIZON,
     POLICIES,
     AuditResult,
+    Doubt,
     Figures,
     Place,
     Score,
@@ -41,10 +41,11 @@ def side(window: WindowInfo) -> str:
 
 
 def scope(result: AuditResult) -> str:
+    protocol = "" if result.episodes else f"{result.protocol} protocol, "
     return (
         f"{counted(result.member_units, f'member {result.unit}')} against "
         f"{counted(result.non_member_units, f'non-member {result.unit}')}, "
-        f"{result.protocol} protocol, seed {result.seed}. The scored windows hold "
+        f"{protocol}seed {result.seed}. The scored windows hold "
         # Rounded down, so that 100% is every frame.
         f"{math.floor(1000 * result.coverage) / 10:g}% of the frames."
     )
@@ -53,15 +54,20 @@ def scope(result: AuditResult) -> str:
 def prediction(result: AuditResult) -> str:
     """How much the model has learnt, which any verdict should be read beside."""
     found = result.prediction
-    if not found:
+    if not found or Doubt.COLLAPSED in result.doubts:
         return ""
     if not found.repeat_last_frame:
         return "The non-members never change, so there was nothing to predict."
     ratio = found.error / found.repeat_last_frame
+    error, last, spread = "squared error", "frame", ""
+    if found.embedding_spread is not None:
+        error, last = "error", "embedding"
+        spread = f"Embeddings vary by {found.embedding_spread:.1%} of their size. "
     said = (
-        f"On data that it never saw, the model's squared error over {HORIZON} imagined "
-        f"steps is {Number(ratio, ',.0f' if ratio >= 100 else '.2f').main} times that of "
-        "repeating the last frame"
+        f"{spread}On data that it never saw, the model's {error} over "
+        f"{counted(result.span.horizon, 'imagined step')} is "
+        f"{Number(ratio, ',.0f' if ratio >= 100 else '.2f').main} times that of "
+        f"repeating the last {last}"
     )
     if ratio < 1:
         return f"{said}, so it predicts better than that."

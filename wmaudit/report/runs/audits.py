@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from wmaudit.audit.attacks.builtin import ATTACKS
 from wmaudit.report.audit.tables import attack_name
-from wmaudit.report.runs import published
+from wmaudit.report.runs import listing, published
 from wmaudit.report.runs.published import TableOne
 from wmaudit.report.runs.records import Audit, Record
 from wmaudit.report.runs.variants import Variant
@@ -68,7 +68,14 @@ def audits(variants: Sequence[Variant]) -> Table:
                 ]
             )
     return Table(
-        header=["Game", "Run", "Protocol", "Verdict", "p", *map(attack_name, attacks)],
+        header=[
+            listing.source_title(variants),
+            "Run",
+            "Protocol",
+            "Verdict",
+            "p",
+            *map(attack_name, attacks),
+        ],
         rows=rows,
         caption="Each attack's AUC, with its 95% interval. No p is adjusted for the "
         "number of runs.",

@@ -9,8 +9,11 @@ from wmaudit.report.tables import Number, Table
 
 
 def runs(variants: Sequence[Variant]) -> Table:
-    return Table(
-        header=["Folder", "Agent", "Game", "Seed", "Steps played", "Score"],
+    table = Table(
+        header=[
+            *("Folder", "Agent", source_title(variants), "Seed"),
+            *("Steps played" if _any_play(variants) else "Steps", "Score"),
+        ],
         rows=[
             [
                 *(str(run.path), variant.name, run.config.game),
@@ -21,6 +24,15 @@ def runs(variants: Sequence[Variant]) -> Table:
             for run in variant.records
         ],
     )
+    return table if _any_play(variants) else table.without("Score")
+
+
+def source_title(variants: Sequence[Variant]) -> str:
+    return "Game" if _any_play(variants) else "Recordings"
+
+
+def _any_play(variants: Sequence[Variant]) -> bool:
+    return any(variant.config.plays for variant in variants)
 
 
 def left_out(variants: Sequence[Variant], faults: Mapping[Path, str]) -> Table:
@@ -37,8 +49,6 @@ def left_out(variants: Sequence[Variant], faults: Mapping[Path, str]) -> Table:
 
 
 def _why_no_score(run: Record) -> str:
-    if not run.config.plays:
-        return "It learnt from recordings, so it has no policy to score."
     if run.finished:
         return "It has no evaluation. Run `wmaudit evaluate`."
     return (

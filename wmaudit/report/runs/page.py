@@ -39,18 +39,24 @@ def write_report(
         raise UserError("None of these runs has taken a step yet. Train one first.")
     records, faults = read_records(runs)
     variants, repeats = group(records)
-    compared = pairs(variants, variant_of(variants, baseline) if baseline else None)
+    playing = [variant for variant in variants if variant.config.plays]
+    compared = pairs(playing, variant_of(variants, baseline) if baseline else None)
     tables = {
-        "benchmark": scores.benchmark(variants),
-        "partial": scores.partial(variants),
-        "differences": scores.differences(compared),
-        "per_game": scores.per_game(variants),
-        "audit_table_1": audits.table_one(variants),
         "audits": audits.audits(variants),
-        "left_out": listing.left_out(variants, faults | repeats),
+        "left_out": listing.left_out(playing, faults | repeats),
         "runs": listing.runs(variants),
     }
-    charts = figures.charts(variants)
+    if (
+        playing
+    ):  # A run on recordings has no score, and nothing published to stand beside.
+        tables |= {
+            "benchmark": scores.benchmark(playing),
+            "partial": scores.partial(playing),
+            "differences": scores.differences(compared),
+            "per_game": scores.per_game(playing),
+            "audit_table_1": audits.table_one(playing),
+        }
+    charts = figures.charts(playing)
     drawn = {k: v for chart in charts for k, v in figures.draw(chart).items()}
     with replacing_results(folder, _REPORT) as new:
         for name, table in tables.items():

@@ -6,20 +6,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wmaudit.audit.attacks.base import Attack, Examples, Scored, Task
-from wmaudit.audit.attacks.columns import Column, Columns
-from wmaudit.audit.result import HORIZONS, POLICIES
+from wmaudit.audit.attacks.columns import Columns, at_each_horizon
+from wmaudit.audit.result import POLICIES
+from wmaudit.audit.span import Span
 from wmaudit.core.world_model import Ability
 
 _NAME = "divergence"
 
 
-def columns(distance: NDArray[np.float64]) -> Columns:
-    """Scores from `[W, POLICIES, HORIZONS]` distances, and their mean over policies."""
+def columns(distance: NDArray[np.float64], span: Span) -> Columns:
+    """Scores from `[W, POLICIES, horizons]` distances, and their mean over policies."""
     scores: Columns = {}
-    for h, horizon in enumerate(HORIZONS):
-        scores[Column(_NAME, horizon)] = distance[:, :, h].mean(1)
+    for h, column in enumerate(at_each_horizon(_NAME, span)):
+        scores[column] = distance[:, :, h].mean(1)
         for p, policy in enumerate(POLICIES):
-            scores[Column(_NAME, horizon, policy)] = distance[:, p, h]
+            scores[column._replace(policy=policy)] = distance[:, p, h]
     return scores
 
 
@@ -27,7 +28,7 @@ def _score(task: Task) -> Scored:
     from wmaudit.audit.attacks.divergence.search import search
 
     found = search(task)
-    return Scored(columns(found["distance"].min(1)), found)
+    return Scored(columns(found["distance"].min(1), task.sample.span), found)
 
 
 def _examples(*arguments: Any) -> Examples:
@@ -42,5 +43,6 @@ DIVERGENCE = Attack(
     "How near the frames imagined under made-up actions come to any recorded sequence.",
     needs=frozenset([Ability.DECODE]),
     searches=True,
+    needs_actions=True,
     examples=_examples,
 )

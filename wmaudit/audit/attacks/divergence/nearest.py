@@ -20,16 +20,14 @@ from jaxtyping import Array, Float, Int
 from wmaudit.audit.attacks.divergence import sketch
 from wmaudit.audit.attacks.divergence.bank import Bank
 from wmaudit.audit.attacks.sizes import Sizes
-from wmaudit.audit.result import HORIZON, HORIZONS
 from wmaudit.nets import perceptual
 
-_COLUMNS = np.arange(len(HORIZONS))
 _ROUNDING = 2e-6  # A bound must exceed the best distance by this to rule a tile out.
 _KEPT_BYTES = 2**29  # Of sketches. Any more are made again for each group.
 
 
 class Nearest(NamedTuple):
-    """For each rollout and each of HORIZONS."""
+    """For each rollout and each horizon."""
 
     distance: Float[Array, "Q horizons"]
     position: Int[Array, "Q horizons"]  # In the bank.
@@ -38,8 +36,8 @@ class Nearest(NamedTuple):
 class Search:
     """Searches one bank. Its sketches are kept for the next group of rollouts."""
 
-    def __init__(self, bank: Bank, sizes: Sizes) -> None:
-        self._bank, self._sizes = bank, sizes
+    def __init__(self, bank: Bank, sizes: Sizes, horizons: tuple[int, ...]) -> None:
+        self._bank, self._sizes, self._horizons = bank, sizes, horizons
         self._tiles = min(sizes.tiles, -(-len(bank) // sizes.tile))
         # Neighbouring chunks are alike, so a shuffled order finds a close match sooner.
         self._rng = np.random.default_rng(0)
@@ -66,7 +64,7 @@ class Search:
         queries = _describe(self._subspace, rollouts, layout)
         # No bound is under minus infinity, so padding is never compared with a tile.
         start = np.where(np.arange(len(rollouts)) < count, np.inf, -np.inf)
-        shape = (len(rollouts), len(HORIZONS))
+        shape = (len(rollouts), len(self._horizons))
         best = Nearest(
             jnp.broadcast_to(jnp.asarray(start[:, None], jnp.float32), shape),
             jnp.zeros(shape, jnp.int32),
@@ -78,26 +76,35 @@ class Search:
                 short = sketch.sketch(self._subspace, chunk, layout)
                 if len(self._sketches) * short.nbytes < _KEPT_BYTES:
                     self._sketches[offset] = short
-            room = self._bank.room(positions[: 1 - HORIZON])
-            bounds = _bounds(queries.sketch, short, room, self._tiles)
+            room = self._bank.room(positions[: self._tiles * self._sizes.tile])
+            bounds = _bounds(queries.sketch, short, room, self._tiles, self._horizons)
             # One chunk in flight: queued ones would each hold their embeddings.
             jax.block_until_ready(best)
             best = _improve(
-                best, rollouts, queries.square, chunk, room, offset, bounds, self._sizes
+                best,
+                rollouts,
+                queries.square,
+                chunk,
+                room,
+                offset,
+                bounds,
+                self._sizes,
+                self._horizons,
             )
             advance()
         return Nearest(jnp.maximum(best.distance[:count], 0), best.position[:count])
 
     @property
     def _chunk_frames(self) -> int:
-        return self._tiles * self._sizes.tile + HORIZON - 1
+        return self._tiles * self._sizes.tile + self._horizons[-1] - 1
 
     def _fit(self, rollouts: Array, count: int) -> sketch.Subspace:
         """Fits real and imagined frames: the bound is tight if it holds either."""
         size = self._chunk_frames
         real = self._bank.frames(self._rng.integers(len(self._bank), size=size))
         imagined = rollouts[
-            self._rng.integers(count, size=size), self._rng.integers(HORIZON, size=size)
+            self._rng.integers(count, size=size),
+            self._rng.integers(rollouts.shape[1], size=size),
         ]
         sample = np.concatenate([perceptual.embed(real), imagined])
         return sketch.fit(sample, min(self._sizes.rank, size // 4))
@@ -118,15 +125,21 @@ def _describe(
     return jax.lax.map(one, rollouts)
 
 
-@functools.partial(jax.jit, static_argnames="tiles")
+@functools.partial(jax.jit, static_argnames=("tiles", "horizons"))
 def _bounds(
-    rollouts: Float[Array, "Q H S"], chunk: Float[Array, "N S"], room: Array, tiles: int
+    rollouts: Float[Array, "Q H S"],
+    chunk: Float[Array, "N S"],
+    room: Array,
+    tiles: int,
+    horizons: tuple[int, ...],
 ) -> Float[Array, "tiles Q horizons"]:
-    means = sequence_distances(rollouts, squares(rollouts), chunk, squares(chunk), room)
+    means = sequence_distances(
+        rollouts, squares(rollouts), chunk, squares(chunk), room, horizons
+    )
     return jnp.moveaxis(means.reshape(*means.shape[:2], tiles, -1).min(-1), -1, 0)
 
 
-@functools.partial(jax.jit, static_argnames="sizes")
+@functools.partial(jax.jit, static_argnames=("sizes", "horizons"))
 def _improve(
     best: Nearest,
     rollouts: Float[Array, "Q H D"],
@@ -136,6 +149,7 @@ def _improve(
     offset: Array,
     bounds: Float[Array, "tiles Q horizons"],
     sizes: Sizes,
+    horizons: tuple[int, ...],
 ) -> Nearest:
     """Compares each tile of `chunk` with the rollouts that it might be nearest to."""
     chunk_squares = squares(chunk)
@@ -143,7 +157,7 @@ def _improve(
     def visit(tile: Array, best: Nearest) -> Nearest:
         first = tile * sizes.tile
         part = functools.partial(jax.lax.dynamic_slice_in_dim, start_index=first)
-        span = sizes.tile + HORIZON - 1
+        span = sizes.tile + horizons[-1] - 1
         frames = part(chunk, slice_size=span)
         frame_squares = part(chunk_squares, slice_size=span)
         tile_room = part(room, slice_size=sizes.tile)
@@ -156,12 +170,20 @@ def _improve(
                 queue, turn * sizes.rivals, sizes.rivals
             )
             means = sequence_distances(
-                rollouts[rows], rollout_squares[rows], frames, frame_squares, tile_room
+                rollouts[rows],
+                rollout_squares[rows],
+                frames,
+                frame_squares,
+                tile_room,
+                horizons,
             )
             closer = means.min(-1) < best.distance[rows]
             closer &= (turn * sizes.rivals + jnp.arange(sizes.rivals) < total)[:, None]
             # A write past the last row is dropped.
-            cells = jnp.where(closer, rows[:, None], len(rollouts)), _COLUMNS
+            cells = (
+                jnp.where(closer, rows[:, None], len(rollouts)),
+                np.arange(len(horizons)),
+            )
             return Nearest(
                 best.distance.at[cells].set(means.min(-1), mode="drop"),
                 best.position.at[cells].set(
@@ -180,14 +202,15 @@ def sequence_distances(
     frames: Float[Array, "N D"],
     frame_squares: Float[Array, "N"],
     room: Int[Array, "starts"],
+    horizons: tuple[int, ...],
 ) -> Float[Array, "Q horizons starts"]:
     """Mean squared distance to each sequence; infinite where its clip ends too soon."""
     products = jnp.einsum("qhd,nd->qhn", rollouts, frames, precision="highest")
     apart = rollout_squares[..., None] + frame_squares - 2 * products
     total, means = jnp.zeros(()), []
-    for step in range(HORIZON):
+    for step in range(horizons[-1]):
         total = total + apart[:, step, step : step + len(room)]
-        if step + 1 in HORIZONS:
+        if step + 1 in horizons:
             means.append(jnp.where(room > step, total / (step + 1), jnp.inf))
     return jnp.stack(means, axis=1)
 

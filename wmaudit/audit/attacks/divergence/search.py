@@ -11,19 +11,19 @@ from wmaudit.audit.attacks.base import Evidence, Task
 from wmaudit.audit.attacks.divergence.bank import Bank
 from wmaudit.audit.attacks.divergence.nearest import Search
 from wmaudit.audit.protocols.windows import Clip
-from wmaudit.audit.result import HORIZON, HORIZONS, POLICIES
+from wmaudit.audit.result import POLICIES
 from wmaudit.nets import perceptual
 
 
 def search(task: Task) -> Evidence:
     """Rolls each searched window out under each policy, and searches every bank.
 
-    `distance` and `position` are `[W, banks, POLICIES, HORIZONS]`. The first is NaN for
+    `distance` and `position` are `[W, banks, POLICIES, horizons]`. The first is NaN for
     a window that is not searched.
     """
     model, sample, seed, sizes, progress = task
     windows, banks = sample.windows, list(map(Bank, sample.banks()))
-    shape = (len(windows), len(banks), len(POLICIES), len(HORIZONS))
+    shape = (len(windows), len(banks), len(POLICIES), len(sample.span.horizons))
     distance, position = np.full(shape, np.nan), np.zeros(shape, np.intp)
     found: Evidence = {"distance": distance, "position": position}
     searched = np.flatnonzero([window.searched for window in windows])
@@ -37,9 +37,11 @@ def search(task: Task) -> Evidence:
     passes = -(-len(jobs) // max(1, sizes.group // sizes.batch))
     # Strided, so that the first group, which the bound is fitted to, is like the rest.
     groups = [jobs[first::passes] for first in range(passes)]
-    searches = [Search(bank, sizes) for bank in banks]
+    searches = [Search(bank, sizes, sample.span.horizons) for bank in banks]
     width = perceptual.dimensions(banks[0].frame_shape)
-    held = jnp.zeros((len(groups[0]) * sizes.batch, HORIZON, width), jnp.float32)
+    held = jnp.zeros(
+        (len(groups[0]) * sizes.batch, sample.span.horizon, width), jnp.float32
+    )
     steps = len(jobs) + passes * sum(map(len, searches))
     with progress("divergence", steps) as advance:
         for group in groups:
@@ -65,7 +67,7 @@ def nearest_clip(task: Task, found: Evidence, window: int, policy: str) -> Clip:
     cells = window, slice(None), POLICIES.index(policy), -1
     bank = int(found["distance"][cells].argmin())
     position = int(found["position"][cells][bank])
-    return Bank(task.sample.banks()[bank]).sequence(position, HORIZON)
+    return Bank(task.sample.banks()[bank]).sequence(position, task.sample.span.horizon)
 
 
 @functools.partial(jax.jit, donate_argnums=0)

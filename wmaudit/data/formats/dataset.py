@@ -1,0 +1,167 @@
+"""All the episodes at a path, in whichever format they are kept."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
+
+from wmaudit.core import files
+from wmaudit.core.errors import UserError
+from wmaudit.core.specs import ActionSpec, Continuous
+from wmaudit.data.choices import ACTION_ORDERS, Reading
+from wmaudit.data.contents import listed
+from wmaudit.data.episodes import Episode
+from wmaudit.data.formats import (
+    clips,
+    lerobot,
+    minari_datasets,
+    npz,
+    rlds,
+    robomimic,
+    zarr_buffers,
+)
+from wmaudit.data.formats.parse import parse_episode, stored_spec
+from wmaudit.data.formats.stored import COPY_AGAIN, Stored
+
+MAX_ACTIONS = 4096  # Discrete choices, or numbers in a vector.
+
+# Each has `is_dataset`, `episodes` and `files`. What is inside one is its own affair.
+_CONTAINERS = (minari_datasets, lerobot, rlds, zarr_buffers, robomimic)
+
+
+class Location(NamedTuple):
+    path: Path
+    split: str = (
+        ""  # One of the dataset's own, or places such as 0-99,120, or all of it.
+    )
+
+
+def locate(given: Path) -> Location:
+    """Of `PATH` or `PATH:SPLIT`. The path may no longer be there."""
+    name, _, split = given.name.rpartition(":")
+    # A list of episodes can be too long for a file's name, which `Path.exists` refuses.
+    if name and not os.path.exists(given) and (given.parent / name).exists():  # noqa: PTH110
+        return Location(given.parent / name, split)
+    return Location(given)
+
+
+def each_episode(given: Path, spec: ActionSpec, how: Reading) -> Iterator[Episode]:
+    """Decodes them one at a time. All must have one frame size, or be given one."""
+    if how.actions not in ACTION_ORDERS:
+        raise UserError(
+            f"actions is one of {', '.join(ACTION_ORDERS)}, not {how.actions!r}."
+        )
+    first = None
+    for name, stored in _stored(given):
+        with files.reading(stored.path, COPY_AGAIN):
+            episode = parse_episode(name, stored, spec, how)
+        first = first or (name, _layout(episode))
+        if _layout(episode) != first[1]:
+            raise UserError(
+                f"{stored.path} has {_layout(episode)}, but {first[0]} has {first[1]}.\n"
+                "Save every episode in the same way, or give --frame_size if only the "
+                "frames differ."
+            )
+        yield episode
+
+
+def action_spec(given: Path) -> ActionSpec:
+    """Decided over all episodes, since one of a robot at rest looks discrete."""
+    specs = {}
+    for _, stored in _stored(given):
+        with files.reading(stored.path, COPY_AGAIN):
+            specs[stored.path] = stored_spec(stored)
+    path, spec = max(
+        specs.items(),
+        key=lambda item: (
+            item[1].size > 0,
+            isinstance(item[1], Continuous),
+            item[1].size,
+        ),
+    )
+    if spec.size > MAX_ACTIONS:
+        raise UserError(
+            f"{path} calls for {spec.size:,} actions, over the limit of "
+            f"{MAX_ACTIONS:,}. Number them from 0, or save short vectors."
+        )
+    return spec
+
+
+def fingerprint(given: Path) -> list[str]:
+    """Digests, of which one or more change with the episodes."""
+    root, split = locate(given)
+    parts = _parts(root)
+    if parts[0][0] is npz:
+        return [npz.fingerprint([path for _, path in parts])]
+    first, *rest = (files.digest(f) for kind, path in parts for f in kind.files(path))
+    return [first, hashlib.sha256("".join([*rest, split]).encode()).hexdigest()]
+
+
+def _stored(given: Path) -> Iterator[tuple[str, Stored]]:
+    (root, split), count = locate(given), 0
+    places = _places(split)
+    for kind, path in _parts(root):
+        for stored in kind.episodes(path, "" if places else split):
+            if not places or any(count in each for each in places):
+                name = stored.path.relative_to(root).as_posix()
+                yield root.name if stored.path == root else name, stored
+            count += 1
+    if not count:
+        raise UserError(f"{given} has no episodes. Name recordings that have some.")
+    if any(not each or each.stop > count for each in places):
+        raise UserError(
+            f"{root} has episodes 0-{count - 1}. Give numbers within those."
+        )
+
+
+def _places(split: str) -> list[range]:
+    """Of episodes, counted from 0 in the dataset's order, if that is what `split` lists."""
+    if not re.fullmatch(r"\d+(-\d+)?(,\d+(-\d+)?)*", split):
+        return []
+    ends = (part.split("-") for part in split.split(","))
+    return [range(int(each[0]), int(each[-1]) + 1) for each in ends]
+
+
+def _parts(root: Path) -> list[tuple[ModuleType, Path]]:
+    """A folder's episode files, or else the datasets in it, or else its videos."""
+    if not root.exists():
+        raise UserError(
+            f"There is no {root}. Name a dataset, or a folder of recordings."
+        )
+    with files.reading(root):
+        found = list(_walk(root))
+    others = [path for kind, path in found if kind is None]
+    parts = (
+        [(npz, path) for path in npz.episode_files(others)]
+        or [(kind, path) for kind, path in found if kind]
+        or [(clips, path) for path in others if clips.is_dataset(path)]
+    )
+    if not parts:
+        archives = [path for path in others if path.suffix.lower() == ".npz"]
+        seen = [f" ({p.name} holds {listed(npz.shapes(p))})" for p in archives[:1]]
+        raise UserError(
+            f"{root} has no episodes{''.join(seen)}.\nName a LeRobot, robomimic, Zarr, "
+            "RLDS or Minari dataset, or a folder of videos or of .npz files with `frames`."
+        )
+    return parts
+
+
+def _walk(path: Path, top: bool = True) -> Iterator[tuple[ModuleType | None, Path]]:
+    """Each dataset with its format, and each other file. It enters no linked folder."""
+    if kind := next((each for each in _CONTAINERS if each.is_dataset(path)), None):
+        yield kind, path
+    elif not path.is_dir():
+        yield None, path
+    elif top or not path.is_symlink():
+        for child in sorted(path.iterdir()):
+            if not child.name.startswith("."):
+                yield from _walk(child, top=False)
+
+
+def _layout(episode: Episode) -> str:
+    _, height, width, _ = episode.frames.shape
+    vectors = (f" and `{k}` of shape {v.shape[1:]}" for k, v in episode.vectors.items())
+    return f"{height}x{width} frames{''.join(vectors)}"
