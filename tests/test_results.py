@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from wmaudit.audit.folder import AUDIT, extent
+from wmaudit.audit.folder import AUDIT, Scope, extent
+from wmaudit.audit.span import PAPER
 from wmaudit.core import files, results
 from wmaudit.core.errors import UserError
 from wmaudit.core.results import check_destination, choose_folder, replacing_results
@@ -216,7 +217,7 @@ def test_a_lesser_audit_never_displaces_a_fuller_one_of_the_same_checkpoint(
     stored = {"attacks_run": ["loss", "latent"], "calibrations": {"reference": {}}}
     with replacing_results(out, AUDIT) as new:
         files.write_json(new / "audit.json", stored | {"subject": "step 1"})
-    covered = extent(subject, attacks, references)
+    covered = extent(Scope(subject, attacks, references, PAPER))
 
     assert choose_folder([out, beside], AUDIT, covered) == (out if replaces else beside)
     if not replaces:  # Also if the fuller one has arrived only since that choice.

@@ -34,8 +34,9 @@ def write_video(path, frames, codec="libx264rgb", rate=FPS, rotation=0, **option
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(path, "w", options=options) as file:
         stream = file.add_stream(codec, rate, options={"crf": "0", "g": "16"})
-        stream.height, stream.width = frames.shape[1:3]
-        stream.pix_fmt = "rgb24" if codec == "libx264rgb" else "yuv420p"
+        encoder = stream.codec_context
+        encoder.height, encoder.width = frames.shape[1:3]
+        encoder.pix_fmt = "rgb24" if codec == "libx264rgb" else "yuv420p"
         if rotation:
             stream.set_display_rotation(rotation)
         for frame in frames:

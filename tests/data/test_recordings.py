@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import h5py
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -8,6 +9,7 @@ from minari.data_collector import EpisodeBuffer
 from minari.dataset.minari_storage import MinariStorage
 
 from tests import robot
+from tests.data import datasets
 from tests.recordings import episode_of, read_episodes
 from wmaudit.audit.attacks import rollouts
 from wmaudit.audit.notes import about_contents
@@ -130,10 +132,16 @@ def write_minari(folder, continuous, jpeg=False, first=0):
     return folder
 
 
-def test_a_minari_dataset_that_was_recorded_anew_is_refused(tmp_path):
+@pytest.mark.parametrize("digests", [2, 1])  # Format 1 kept that of the metadata alone.
+def test_a_minari_dataset_that_was_recorded_anew_is_refused(tmp_path, digests):
     folder = write_minari(tmp_path / "arm-v0", True)
     metadata = (folder / "data" / "metadata.json").read_bytes()
     write_progress(taken(folder).run.path / "checkpoints" / "000000001", Progress())
+    ledger = tmp_path / "run" / "replay" / "episodes.json"
+    stored = json.loads(ledger.read_text())
+    ledger.write_text(
+        json.dumps(stored | {"fingerprint": stored["fingerprint"][:digests]})
+    )
     taken(folder)
     shutil.rmtree(folder)
     write_minari(folder, True, first=4)
@@ -173,6 +181,52 @@ def test_a_minari_dataset_is_read_as_it_was_written(tmp_path, continuous):
         np.testing.assert_array_equal(episode.rewards, saved["rewards"])
         expected = saved["actions"] if continuous else np.arange(59) % 3
         np.testing.assert_array_equal(episode.actions, expected)
+
+
+@pytest.mark.parametrize(("version", "jpeg"), [("0.5.2", False), ("0.5.3", True)])
+def test_a_minari_dataset_that_does_not_say_if_it_is_jpeg_is_read(
+    tmp_path, version, jpeg
+):
+    file = write_minari(tmp_path / "arm-v0", True, jpeg) / "data" / "metadata.json"
+    stored = json.loads(file.read_text()) | {"minari_version": version}
+    del stored["jpeg_encoding"]
+    file.write_text(json.dumps(stored))
+
+    episode = read_episodes(tmp_path / "arm-v0")[1]
+
+    error = np.abs(episode.frames.astype(int) - robot.episode(1)["frames"]).mean()
+    assert episode.contents.lossy == jpeg and error <= 5 * jpeg
+
+
+def test_a_minari_dataset_with_its_metadata_in_its_table_is_read(tmp_path):
+    data = write_minari(tmp_path / "arm-v0", False) / "data"
+    with h5py.File(data / "main_data.hdf5", "a") as file:
+        stored = json.loads((data / "metadata.json").read_text())
+        file.attrs["action_space"] = stored["action_space"]
+    (data / "metadata.json").unlink()
+
+    episode = read_episodes(data.parent)[3]
+
+    assert action_spec(data.parent) == Discrete(5)
+    np.testing.assert_array_equal(episode.frames, robot.episode(3)["frames"])
+    np.testing.assert_array_equal(episode.actions, np.arange(59) % 3)
+
+
+def test_each_camera_of_an_episode_is_on_its_side_and_in_its_unit(tmp_path):
+    found = taken(datasets.rlds(tmp_path / "arm"), seed=1, group_by="task")
+
+    sample = sample_of(found)
+
+    assert found.split.groups == 2 and found.count(WITHHELD)
+    assert found.count(MEMBERS) + found.count(WITHHELD) == 2 * sum(datasets.LENGTHS)
+    assert sample.cameras == ("observation/top", "observation/wrist")
+    for window in sample.windows:
+        place, saved = window.info.place, datasets.EPISODES[window.info.unit]
+        frames = saved[place.camera.partition("/")[2]][place.start :]
+        np.testing.assert_array_equal(window.clip.frames, frames[: sample.span.length])
+        assert window.info.member != (
+            place.source.partition("/")[2] in found.sides[WITHHELD].lengths
+        )
 
 
 def test_a_minari_dataset_cannot_have_its_environment_made(tmp_path):

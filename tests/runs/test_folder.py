@@ -33,7 +33,7 @@ def test_every_setting_comes_back_from_the_folder(tmp_path):
     claim(tmp_path, **settings)
     assert open_run(tmp_path).config == make_config({"game": "krull", **settings})
     stored = json.loads((tmp_path / "config.json").read_text())
-    assert stored["format_version"] == 3
+    assert stored["format_version"] == 4
     assert "jax" in stored["versions"]
 
 
@@ -98,7 +98,7 @@ def test_a_folder_of_other_files_is_left_alone(tmp_path):
     [
         ('"seed": 0', '"seed": ', "config.json is missing or damaged"),
         ('"seed": 0', '"seed": "0"', "config.json is damaged: seed must be"),
-        ('"format_version": 3', '"format_version": 9', "Upgrade wmaudit"),
+        ('"format_version": 4', '"format_version": 9', "Upgrade wmaudit"),
     ],
 )
 def test_a_damaged_config_is_named(tmp_path, old, new, message):

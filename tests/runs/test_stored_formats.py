@@ -78,4 +78,4 @@ def test_an_older_release_refuses_a_run_whose_rewards_it_would_misread(tmp_path)
 
     train({run.path: run.config}, stop_at(521), Catch)
 
-    assert json.loads((run.path / "config.json").read_text())["format_version"] == 3
+    assert json.loads((run.path / "config.json").read_text())["format_version"] == 4

@@ -2,18 +2,27 @@ import collections
 import csv
 import dataclasses
 import json
+import re
 import shutil
 
 import jax
 import numpy as np
 import pytest
+from scipy import special
 from sklearn.metrics import roc_auc_score
 
 from tests import commands, robot
 from tests.small_agents import ACTIONS, SIDE, seeded, small
 from tests.tiny import stop_at
-from wmaudit.core.specs import Continuous, Specs
+from wmaudit.agents.dreamer import probe
+from wmaudit.core.specs import NO_ACTIONS, Continuous, Specs
+from wmaudit.data.recordings import Dataset
+from wmaudit.data.steps import blank
+from wmaudit.runs.presets import make_config
 from wmaudit.runs.recordings import MEMBERS, WITHHELD, load_recordings
+from wmaudit.training.build import build_agent
+from wmaudit.training.final_loss import save_final_loss
+from wmaudit.training.programs import state_shapes
 from wmaudit.training.train import train
 from wmaudit.training.windowed import WindowedModel
 
@@ -86,6 +95,57 @@ def test_a_one_hot_vector_acts_as_its_integer_and_other_vectors_do_not(name):
     assert not np.array_equal(results(vectors - 0.5)[0], results(vectors)[0])
 
 
+@pytest.mark.parametrize("name", AGENTS)
+def test_an_agent_with_no_actions_learns_and_predicts(name):
+    agent = build_agent(
+        small(name, game="", data="clips"), Specs.of_frames(SIDE, NO_ACTIONS)
+    )
+    rows = blank(40, agent.specs)._replace(first=np.arange(40) == 0)
+    table, rng = Dataset(rows, NO_ACTIONS), np.random.default_rng(0)
+    learner = state_shapes(agent).learner
+
+    for phase in agent.phases:
+        after, _ = jax.eval_shape(
+            phase.update, learner, phase.sample(table, rng), *phase.constants()
+        )
+        assert jax.tree.structure(after) == jax.tree.structure(learner)
+    params = jax.jit(agent.model.init)(jax.random.key(0))
+    model = WindowedModel(agent.model, params, NO_ACTIONS)
+    losses = model.nll(
+        rows.frame[None, :3], rows.action[None, :2], np.zeros(1, np.int32)
+    )
+    assert losses.shape == (1, 2) and np.isfinite(losses).all()
+
+
+def test_the_probe_loss_is_the_error_of_each_coarse_frames_change():
+    rng = np.random.default_rng(0)
+    logits, weights = rng.normal(size=(5, 2, 3, 4)), rng.normal(size=(12, 768))
+    coarse = rng.integers(256, size=(5, 2, 16, 16, 3), dtype=np.uint8)
+
+    found = probe.loss(weights, logits, coarse.repeat(2, 2).repeat(2, 3))
+
+    guessed = special.softmax(logits, -1).reshape(5, 2, 12) @ weights
+    truth = coarse.reshape(5, 2, -1) / 255
+    changes = (guessed - guessed.mean(0)) - (truth - truth.mean(0))
+    np.testing.assert_allclose(found, 4 * np.square(changes).sum(-1), 1e-4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(2))
+def test_the_demo_preset_learns_more_than_a_plain_background(tmp_path, seed):
+    for index in range(20):
+        saved = robot.episode(index, side=64)
+        saved["frames"] = 255 - 100 * np.uint8(saved["frames"] == 255)
+        np.savez(tmp_path / f"{index}.npz", **saved)
+    settings = {"data": str(tmp_path), "preset": "demo", "steps": 2400, "seed": seed}
+
+    (run,) = train({tmp_path / "run": make_config(settings)})
+
+    frames = load_recordings(run).rows(MEMBERS).frame / 255
+    background = frames.var(0).sum()
+    assert save_final_loss(run)["members"]["loss/image"] < 0.8 * background
+
+
 def test_a_user_trains_and_audits_with_two_commands(tmp_path):
     def command(name, *flags):
         return commands.run(f"experiments.{name}", *flags, cwd=tmp_path)
@@ -123,4 +183,9 @@ def test_a_user_trains_and_audits_with_two_commands(tmp_path):
     assert {row["source"] for row in rows if row["member"] == "0"} == {
         f"non_members/{name}" for name in stored["withheld"]["lengths"]
     }
+    assert command("report").returncode == 0
+    for page in (run / "audit" / "report.html", tmp_path / "runs/report/report.html"):
+        text = re.sub(r"(?s)<style.*?</style>|<[^>]*>", " ", page.read_text())
+        assert not re.findall(r"(?i)\b(?:play\w*|coins?|atari\w*|games?)\b", text)
+    assert ":arm" not in audit["subject"] and audit["cameras"] == ["frames"]
     assert "no game to play" in command("evaluate").stderr

@@ -90,10 +90,8 @@ def _beyond(stored: dict[str, Any], scope: Scope) -> Iterator[str]:
         yield f"windows of {span.length} frames at a stride of {span.stride}"
     if scope.cameras is not None and len(stored.get("cameras", ())) > 1:
         yield from (f"`{c}`" for c in stored["cameras"] if c not in scope.cameras)
-    # An older audit counted only its units, each of one episode or more.
-    units = stored["member_units"] + stored["non_member_units"]
-    if (
-        scope.episodes
-        and (episodes := stored.get("episodes") or units) > scope.episodes
-    ):
-        yield f"{episodes:,} episodes"
+    if scope.episodes:
+        # An older audit counted only its units, each of one episode or more.
+        units = stored["member_units"] + stored["non_member_units"]
+        if (episodes := stored.get("episodes") or units) > scope.episodes:
+            yield f"{episodes:,} episodes"

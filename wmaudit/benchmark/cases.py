@@ -15,6 +15,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from wmaudit.benchmark import reading
 from wmaudit.benchmark.kernels import on_an_h100
 from wmaudit.benchmark.stand_in import STEPS_LEFT, atari_specs, stand_in
 from wmaudit.core.devices import choose_mesh
@@ -105,6 +106,10 @@ def auditing(folder: Path, config: RunConfig) -> Timings:
 
 def kernels(folder: Path, config: RunConfig) -> Timings:
     return on_an_h100(config)
+
+
+def video(folder: Path) -> Timings:
+    return reading.video(folder)
 
 
 def device() -> dict[str, Any]:

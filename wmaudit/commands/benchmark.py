@@ -25,7 +25,7 @@ from wmaudit.runs.presets import make_config
 from wmaudit.runs.provenance import provenance
 from wmaudit.runs.registry import recipes
 
-CASES = ("start", "training", "seeds", "no_prior", "evaluation", "audit")
+CASES = ("start", "training", "seeds", "no_prior", "evaluation", "audit", "video")
 
 _AGENTS = flags.DEFINE_list(
     "agents",
@@ -106,6 +106,8 @@ def _plan(configs: list[RunConfig]) -> Iterator[tuple[Any, ...]]:
         yield f"{first.agent}, evaluation", "evaluation", first
     if "audit" in wanted:
         yield f"{first.agent}, audit", "auditing", first
+    if "video" in wanted:
+        yield "640 × 480 video", "video"
     if "kernels" in wanted:
         for config in configs:
             yield f"{config.agent}, for an H100", "kernels", config

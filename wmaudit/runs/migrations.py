@@ -83,7 +83,7 @@ def _episodes_from_2(stored: Stored, file: Path) -> Stored:
 
 def _config_from_3(stored: Stored, file: Path) -> Stored:
     if stored["agent"] == "dreamer":
-        stored = stored | {"model": stored["model"] | {"centre_frames": False}}
+        stored = stored | {"model": stored["model"] | {"probe_weight": 0.0}}
     return stored | {"camera": ""}
 
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -41,18 +40,6 @@ class DreamerAgent(LatentAgent):
             ),
         )
 
-    def init(self, key: PRNGKeyArray) -> Learner:
-        learner = super().init(key)
-        counter = {"batches": jnp.zeros(())} if self.config.model.centre_frames else {}
-        return learner._replace(statistics=learner.statistics | counter)
-
-    def update_model(
-        self, learner: Learner, batch: Steps, key: PRNGKeyArray
-    ) -> tuple[Learner, Any, Metrics]:
-        if self.config.model.centre_frames:
-            learner = _with_mean_frame(learner, batch)
-        return super().update_model(learner, batch, key)
-
     def init_memory(self, batch: int) -> Latent:
         return jax.tree.map(lambda x: x.astype(jnp.float32), self.model.blank(batch))
 
@@ -88,14 +75,3 @@ class DreamerAgent(LatentAgent):
         imagined, mask_metrics = self.imagine(learner, start, terminal, rollout_key)
         learner, metrics = self.actor_critic.update(learner, imagined)
         return learner._replace(key=key), model_metrics | mask_metrics | metrics
-
-
-def _with_mean_frame(learner: Learner, batch: Steps) -> Learner:
-    """The mean of every batch so far, this one included."""
-    model, count = learner.params["world_model"], learner.statistics["batches"] + 1
-    mean = model["mean_frame"]
-    mean += (batch.frame.mean((0, 1)) / 255 - mean) / count
-    return learner._replace(
-        params=learner.params | {"world_model": model | {"mean_frame": mean}},
-        statistics=learner.statistics | {"batches": count},
-    )

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Bool, Int, PRNGKeyArray, UInt8
 
-from wmaudit.agents.dreamer import networks
+from wmaudit.agents.dreamer import networks, probe
 from wmaudit.agents.dreamer.networks import STYLE, part_init
 from wmaudit.agents.dreamer.settings import DreamerConfig
 from wmaudit.agents.latent.model import SMALLEST_SIDE, Latent, LatentModel, Logits
@@ -22,9 +22,6 @@ from wmaudit.nets.parts import Parts
 from wmaudit.nets.recurrence import recur
 from wmaudit.training.dynamics import Actions, Frames, Prediction
 from wmaudit.training.state import swap_time_and_batch
-
-_GREY = 0.5  # What the encoder and the decoder take for zero.
-_GAIN = 0.1  # Of a centred decoder, so that its first frames are near the mean frame.
 
 
 class Observed(NamedTuple):
@@ -51,11 +48,11 @@ class Dreamer(LatentModel):
     config: DreamerConfig
 
     def init(self, key: PRNGKeyArray) -> Params:
-        params = self._parts.init(key) | {
-            "initial_h": jnp.zeros(self.config.state_size)
-        }
-        if self.config.centre_frames:  # The agent keeps this, and no gradient moves it.
-            params["mean_frame"] = jnp.zeros(self.specs.frame.shape)
+        c = self.config
+        params = self._parts.init(key) | {"initial_h": jnp.zeros(c.state_size)}
+        if c.probe_weight:
+            sizes = c.variables * c.classes, self.specs.frame.height
+            params["probe"] = probe.init(jax.random.fold_in(key, 1), *sizes)
         return params
 
     def blank(self, batch: int) -> Latent:
@@ -75,10 +72,7 @@ class Dreamer(LatentModel):
         first: Bool[Array, "T B"],
         key: PRNGKeyArray,
     ) -> Observed:
-        images = frames / 255
-        if self.config.centre_frames:
-            images += _GREY - jax.lax.stop_gradient(params["mean_frame"]).astype(float)
-        embedding = self._parts.convolve(params, "encoder", images)
+        embedding = self._parts.convolve(params, "encoder", frames / 255)
         inputs = _Inputs(
             first[..., None],
             self._action_term(params, previous_actions) * ~first[..., None],
@@ -112,6 +106,10 @@ class Dreamer(LatentModel):
             "reward": two_hot.loss(reward, batch.reward),
             "continue": optax.sigmoid_binary_cross_entropy(goes_on, ~batch.terminal),
         }
+        if weight := self.config.probe_weight:
+            terms["probe"] = weight * probe.loss(
+                params["probe"], posterior, batch.frame
+            )
         total, metrics = self._total(terms, posterior, self.prior(params, states.h), 0)
         return total, states, metrics
 
@@ -137,10 +135,7 @@ class Dreamer(LatentModel):
         return state
 
     def decode(self, params: Params, latent: Latent) -> Array:
-        images = self._parts.convolve(params, "decoder", latent.features)
-        if not self.config.centre_frames:
-            return images
-        return jax.lax.stop_gradient(params["mean_frame"]) + _GAIN * (images - _GREY)
+        return self._parts.convolve(params, "decoder", latent.features)
 
     def predict(self, params: Params, latent: Latent) -> Prediction:
         return Prediction(

@@ -10,8 +10,8 @@ from wmaudit.runs.registry import Variants
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class DreamerConfig(LatentConfig):
-    centre_frames: bool = setting(
-        False, "With --data: learn how a frame differs from the members' mean frame."
+    probe_weight: float = setting(
+        0.0, "Of a linear probe's loss, which keeps the latent from collapsing."
     )
 
 
@@ -26,8 +26,6 @@ class DreamerRun(LatentRun):
                 "dreamer learns a reward from the frame that it arrives with. "
                 "Leave out --noprotocol.keep_final_frame."
             )
-        if self.model.centre_frames and not self.data:
-            raise UserError("--model.centre_frames is for recordings. Leave it out.")
 
 
 SIZES: Variants = {
@@ -69,8 +67,8 @@ BUDGETS: Variants = {
         "actor_critic.horizon": 3,
     },
 }
-# A fixed camera sees a few small things move. In a short run, the latent otherwise
-# collapses before the decoder has learnt to use it, and only the background is learnt.
+# A fixed camera sees a few small things move, and a short run would learn only the
+# background. The lower clip keeps the first gradients from slowing Adam for long.
 ON_RECORDINGS: Variants = {
-    "demo": {"model.centre_frames": True, "model.representation_weight": 0.01},
+    "demo": {"model.probe_weight": 1.0, "model.clip_norm": 100.0},
 }

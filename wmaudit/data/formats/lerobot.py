@@ -118,7 +118,10 @@ def _episode(path: Path, info: dict[str, Any], row: _Row, column: _Column) -> St
         if features[key]["dtype"] == "video":
             start = row.get(f"videos/{key}/from_timestamp", 0)
             times = start + array("timestamp").astype(float)
-            return video.read(_file(path.parent, info, row, key), size, times)
+            try:
+                return video.read(_file(path.parent, info, row, key), size, times)
+            except UserError as error:  # The file may hold many episodes.
+                raise UserError(f"In {path.name}, {error}") from error
         found = read_table(
             table, columns=[key], filters=[("episode_index", "=", index)]
         )

@@ -14,6 +14,7 @@ from wmaudit.data.episodes import Episode
 from wmaudit.data.formats.actions import as_actions, led_to_frame, smallest_spec
 from wmaudit.data.formats.arrays import numbers, plain
 from wmaudit.data.formats.boundaries import FLAGS, check_one_episode
+from wmaudit.data.formats.cameras import FRAME_KEYS
 from wmaudit.data.formats.stored import Footage, Stored
 
 
@@ -70,6 +71,10 @@ def stored_spec(stored: Stored) -> ActionSpec:
 def _footage(stored: Stored, how: Reading) -> dict[str, Footage]:
     path, size = stored.path, how.size
     if not stored.cameras:
+        for key in set(FRAME_KEYS).intersection(stored.arrays):
+            plain(
+                path, stored.arrays, key
+            )  # A pickled list of frames has its own cure.
         raise UserError(
             f"{path} has no frames: it holds {listed(stored.arrays)}.\nRecord images of 32 "
             "pixels or more a side. In an .npz file, save them as `frames`, time first."

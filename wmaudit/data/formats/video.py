@@ -39,7 +39,7 @@ def read(path: Path, size: Size | None, times: NDArray | None = None) -> Footage
     with reading(path, COPY_AGAIN), _opened(path) as file:
         if not (stream := file.streams.best("video")):
             raise ValueError("no video in it")
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         source = _all(file, stream) if times is None else _at(file, stream, times)
         with contextlib.closing(source) as decoded:
             if (first := next(decoded, None)) is None:
