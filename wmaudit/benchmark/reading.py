@@ -1,8 +1,12 @@
 """Times the reading of video beside its decoder alone, and how that grows with the data."""
 
+import collections
+import functools
 import shutil
+import tempfile
 import time
 import tracemalloc
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
@@ -13,45 +17,59 @@ from wmaudit.runs.presets import make_config
 from wmaudit.runs.recordings import import_dataset
 
 _WIDTH, _HEIGHT, _FRAMES, _CLIPS = 640, 480, 300, 4
+_ROUNDS = 3  # In turns, since a shared machine changes speed.
 _GRAIN = 4  # Grey levels of a sensor's noise.
 
 
 def video(folder: Path) -> dict[str, float]:
     """Through all that `train --data` does before its first update."""
-    clip, figures = _record(folder / "clip.mp4"), {}
-    for count in (_CLIPS, 10 * _CLIPS):
-        (data := folder / f"clips{count}").mkdir()
-        for number in range(count):
-            shutil.copy(clip, data / f"{number}.mp4")
-        config = make_config({"data": str(data), "holdout": 0.0})
-        began = time.perf_counter()
-        import_dataset(folder / f"timed{count}", config)
-        figures[f"{count} clips (frames a second)"] = _rate(count, began)
+    clip = _record(folder / "clip.mp4")
+    few, many = (_copies(clip, count) for count in (_CLIPS, 10 * _CLIPS))
+    works: dict[str, tuple[Callable[[Path], None], Path]] = {
+        f"{_CLIPS} clips": (_import, few),
+        f"{10 * _CLIPS} clips": (_import, many),
+        "decoder alone": (functools.partial(_decode, pixels=None), many),
+        "decoder, to RGB": (functools.partial(_decode, pixels="rgb24"), many),
+    }
+    figures: dict[str, float] = collections.defaultdict(float)
+    for title, (work, data) in [*works.items()] * _ROUNDS:
+        began, name = time.perf_counter(), f"{title} (frames a second)"
+        work(data)
+        rate = len([*data.iterdir()]) * _FRAMES / (time.perf_counter() - began)
+        figures[name] = max(figures[name], rate)
+    for data in (few, many):
         tracemalloc.start()  # It slows the work, so it has a pass of its own.
-        import_dataset(folder / f"traced{count}", config)
-        figures[f"{count} clips, peak (MB)"] = tracemalloc.get_traced_memory()[1] / 1e6
+        _import(data)
+        figures[f"{data.name} clips, peak (MB)"] = (
+            tracemalloc.get_traced_memory()[1] / 1e6
+        )
         tracemalloc.stop()
-    for title, pixels in (("decoder alone", None), ("decoder, to RGB", "rgb24")):
-        began = time.perf_counter()
-        for path in data.iterdir():
-            _decode(path, pixels)
-        figures[f"{title} (frames a second)"] = _rate(count, began)
     return figures
 
 
-def _rate(clips: int, began: float) -> float:
-    return clips * _FRAMES / (time.perf_counter() - began)
+def _copies(clip: Path, count: int) -> Path:
+    (data := clip.with_name(str(count))).mkdir()
+    for number in range(count):
+        shutil.copy(clip, data / f"{number}.mp4")
+    return data
 
 
-def _decode(path: Path, pixels: str | None) -> None:
+def _import(data: Path) -> None:
+    with tempfile.TemporaryDirectory(dir=data.parent) as run:
+        import_dataset(Path(run), make_config({"data": str(data), "holdout": 0.0}))
+
+
+def _decode(data: Path, pixels: str | None) -> None:
     import av
+    from av.video.reformatter import VideoReformatter
 
-    with av.open(path) as file:
-        file.streams.video[0].codec_context.thread_type = "AUTO"
-        scaler = av.video.reformatter.VideoReformatter()
-        for frame in file.decode(video=0):
-            if pixels:
-                scaler.reformat(frame, format=pixels).to_ndarray()
+    for path in data.iterdir():
+        with av.open(path) as file:
+            file.streams.video[0].codec_context.thread_type = "AUTO"
+            scaler = VideoReformatter()
+            for frame in file.decode(video=0):
+                if pixels:
+                    scaler.reformat(frame, format=pixels).to_ndarray()
 
 
 def _record(path: Path) -> Path:

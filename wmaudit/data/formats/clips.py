@@ -20,4 +20,10 @@ def files(path: Path) -> list[Path]:
 
 def episodes(path: Path, split: str) -> Iterator[Stored]:
     check_split(path, split)
-    yield Stored(path, {_CAMERA: functools.partial(video.read, path)}, (_CAMERA,), {})
+    yield Stored(
+        path,
+        {_CAMERA: functools.partial(video.read, path)},
+        (_CAMERA,),
+        {},
+        lasting=True,
+    )

@@ -1,12 +1,16 @@
 """All the episodes at a path, in whichever format they are kept."""
 
+import collections
 import hashlib
 import os
 import re
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
+
+import loky
 
 from wmaudit.core import files
 from wmaudit.core.errors import UserError
@@ -27,6 +31,7 @@ from wmaudit.data.formats.parse import parse_episode, stored_spec
 from wmaudit.data.formats.stored import COPY_AGAIN, Stored
 
 MAX_ACTIONS = 4096  # Discrete choices, or numbers in a vector.
+_MOST_AHEAD = 8  # Episodes that are decoded at once.
 
 # Each has `is_dataset`, `episodes` and `files`. What is inside one is its own affair.
 _CONTAINERS = (minari_datasets, lerobot, rlds, zarr_buffers, robomimic)
@@ -49,19 +54,17 @@ def locate(given: Path) -> Location:
 
 
 def each_episode(given: Path, spec: ActionSpec, how: Reading) -> Iterator[Episode]:
-    """Decodes them one at a time. All must have one frame size, or be given one."""
+    """In order. All must have one frame size, or be given one."""
     if how.actions not in ACTION_ORDERS:
         raise UserError(
             f"actions is one of {', '.join(ACTION_ORDERS)}, not {how.actions!r}."
         )
     first = None
-    for name, stored in _stored(given):
-        with files.reading(stored.path, COPY_AGAIN):
-            episode = parse_episode(name, stored, spec, how)
-        first = first or (name, _layout(episode))
+    for path, episode in _decoded(given, spec, how):
+        first = first or (episode.name, _layout(episode))
         if _layout(episode) != first[1]:
             raise UserError(
-                f"{stored.path} has {_layout(episode)}, but {first[0]} has {first[1]}.\n"
+                f"{path} has {_layout(episode)}, but {first[0]} has {first[1]}.\n"
                 "Save every episode in the same way, or give --frame_size if only the "
                 "frames differ."
             )
@@ -98,6 +101,26 @@ def fingerprint(given: Path) -> list[str]:
         return [npz.fingerprint([path for _, path in parts])]
     first, *rest = (files.digest(f) for kind, path in parts for f in kind.files(path))
     return [first, hashlib.sha256("".join([*rest, split]).encode()).hexdigest()]
+
+
+def _decoded(
+    given: Path, spec: ActionSpec, how: Reading
+) -> Iterator[tuple[Path, Episode]]:
+    """A core decodes each of the next few, if resizing makes them small enough to hold."""
+
+    def decode(name: str, stored: Stored) -> tuple[Path, Episode]:
+        with files.reading(stored.path, COPY_AGAIN):
+            return stored.path, parse_episode(name, stored, spec, how)
+
+    cores = min(loky.cpu_count(), _MOST_AHEAD)
+    waiting: collections.deque[Future[tuple[Path, Episode]]] = collections.deque()
+    with ThreadPoolExecutor(cores) as pool:
+        for name, stored in _stored(given):
+            waiting.append(pool.submit(decode, name, stored))
+            while len(waiting) > (cores if stored.lasting and how.size else 0):
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
 
 
 def _stored(given: Path) -> Iterator[tuple[str, Stored]]:

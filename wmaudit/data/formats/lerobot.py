@@ -143,6 +143,7 @@ def _episode(path: Path, info: dict[str, Any], row: _Row, column: _Column) -> St
         reward_key(keys),
         fields
         | dict.fromkeys(("task", "tasks"), "; ".join(sorted(row.get("tasks") or ()))),
+        lasting=True,
     )
 
 

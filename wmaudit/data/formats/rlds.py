@@ -141,6 +141,7 @@ def _episode(
         action_parts(numeric),
         reward_key(numeric),
         {"split": split} | {key: _listed(values[key]) for key in whole},
+        lasting=True,
     )
 
 

@@ -27,8 +27,6 @@ Camera = Callable[[Size | None], Footage]  # Decodes, and resizes if given a siz
 
 
 class Stored(NamedTuple):
-    """It can be read only until its format is asked for the next one."""
-
     path: Path  # That it would have as a file.
     cameras: Mapping[str, Camera]
     usual: tuple[str, ...]  # The cameras to take by default: no depth maps or masks.
@@ -39,6 +37,8 @@ class Stored(NamedTuple):
     # Whether the format itself parts its episodes, and has action t follow frame t.
     standard: bool = True
     spec: ActionSpec | None = None  # If the format declares it.
+    # Whether it can still be read, by any thread, once its format has given the next one.
+    lasting: bool = False
 
 
 class Lazy(Mapping[str, NDArray]):

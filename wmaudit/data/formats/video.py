@@ -49,7 +49,8 @@ def read(path: Path, size: Size | None, times: NDArray | None = None) -> Footage
             recorded = (first.height, first.width)[::upright]
             size = size or recorded
             frames = _as_rgb(itertools.chain([first], decoded), size[::upright])
-            found = joined((np.rot90(frame, turns)[None] for frame in frames), size)
+            turned = (np.rot90(frame, turns) for frame in frames) if turns else frames
+            found = joined((frame[None] for frame in turned), size)
         return Footage(found.frames, recorded, stream.codec_context.codec.lossy)
 
 
