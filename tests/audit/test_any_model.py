@@ -26,7 +26,7 @@ def record(folder, seeds, length=12):
 @pytest.fixture(scope="module")
 def sides(tmp_path_factory):
     root = tmp_path_factory.mktemp("sides")
-    return record(root / "in", range(14)), record(root / "out", range(14, 28))
+    return record(root / "in", range(14)), record(root / "out", range(20, 34))
 
 
 class Embedder:
@@ -65,8 +65,8 @@ def test_a_memoriser_with_no_decoder_or_actions_is_caught_on_short_clips(
     )
     with (tmp_path / "scores.csv").open() as file:
         row = list(csv.DictReader(file))[-1]
-    frames = 255 - robot.episode(27, 12)["frames"].astype(float)
-    assert (row["source"], row["camera"]) == ("non_members/27.npz", "wrist")
+    frames = 255 - robot.episode(33, 12)["frames"].astype(float)
+    assert (row["source"], row["camera"]) == ("non_members/33.npz", "wrist")
     expected = np.square((frames[5:] - frames[4]) / 255).mean()
     assert float(row["reconstruction_h7"]) == pytest.approx(expected, 1e-4)
 

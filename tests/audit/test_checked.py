@@ -110,7 +110,7 @@ def test_an_exception_names_its_method_and_line():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"num_actions": 0}, "`num_actions` is 0"),
+        ({"num_actions": -1}, "`num_actions` is -1"),
         ({"num_actions": "4"}, "`num_actions` is '4'"),
     ],
 )

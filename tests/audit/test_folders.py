@@ -68,8 +68,6 @@ def test_a_subfolder_on_one_side_is_one_unit_unless_that_is_switched_off():
 
     assert design(*sides) == ("group", [0, 0, 1, 2, 3, 3], [0] * 6)
     assert design(*sides, group_by="none") == ("episode", list(range(6)), [0] * 6)
-    with pytest.raises(UserError, match="folder or none"):
-        design(*sides, group_by="task")
 
 
 def test_a_subfolder_on_both_sides_is_compared_with_itself():

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from tests.audit import toys
-from wmaudit.audit.attacks.columns import Column
+from wmaudit.audit.attacks.columns import WHOLE, Column
 from wmaudit.audit.pipeline import Options, audit
 from wmaudit.audit.protocols import folders
 from wmaudit.audit.validation import footage, situations, study
@@ -76,6 +76,8 @@ def test_a_cached_audit_is_the_audit_that_a_user_gets():
 
     assert len(whole.scores) == 18
     for score in whole.scores:
-        column = Column(score.attack, score.horizon, score.policy)
+        column = Column(
+            score.attack, WHOLE if score.horizon == 45 else score.horizon, score.policy
+        )
         np.testing.assert_allclose(cached.scores[column], score.values, atol=5e-6)
     assert cached.main.test.p_value == whole.p_value

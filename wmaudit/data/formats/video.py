@@ -31,6 +31,7 @@ SUFFIXES = (
 
 # A playlist names other files, so only formats that hold their own frames are opened.
 _FORMATS = "mov,matroska,avi,mpeg,mpegts,h264,hevc"
+_SHORT = 3000  # Frames.
 _SHORTFALL = 0.5  # Seconds by which a whole file may end before its stated duration.
 
 
@@ -39,7 +40,10 @@ def read(path: Path, size: Size | None, times: NDArray | None = None) -> Footage
     with reading(path, COPY_AGAIN), _opened(path) as file:
         if not (stream := file.streams.best("video")):
             raise ValueError("no video in it")
+        # Short clips are decoded side by side, which takes less work than threads in each.
+        short = size and 0 < (stream.frames if times is None else len(times)) <= _SHORT
         stream.codec_context.thread_type = "AUTO"
+        stream.codec_context.thread_count = 1 if short else 0
         source = _all(file, stream) if times is None else _at(file, stream, times)
         with contextlib.closing(source) as decoded:
             if (first := next(decoded, None)) is None:
