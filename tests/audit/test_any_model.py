@@ -82,6 +82,14 @@ def test_one_that_saw_nothing_is_cleared_and_set_against_its_last_embedding(side
     assert result.prediction.error > 1 > result.prediction.embedding_spread > 0.01
 
 
+class Positions(Embedder):
+    def embed(self, frames, actions, seed):
+        return (
+            super().embed(frames, actions, seed)
+            + np.arange(frames.shape[1])[:, None, None]
+        )
+
+
 class Noise(Embedder):
     def embed(self, frames, actions, seed):
         shape = (frames.shape[1], 64)
@@ -89,7 +97,8 @@ class Noise(Embedder):
 
 
 @pytest.mark.parametrize(
-    "model", [Embedder(scale=0.0), Embedder(range(14), 1e-4), Noise()]
+    "model",
+    [Embedder(scale=0.0), Embedder(range(14), 1e-4), Noise(), Positions(scale=1e-6)],
 )
 def test_a_collapsed_encoder_is_inconclusive(sides, model):
     result = audit_model(model, *sides)
@@ -203,7 +212,7 @@ def test_a_field_makes_the_groups_of_a_datasets_own_sides(tmp_path):
     ("less", "lost"),
     [
         ({"cameras": "wrist"}, "`frames`"),
-        ({"horizon": 3}, "windows of 12"),
+        ({"horizon": 3}, "a horizon of 7"),
         ({}, "28 episodes"),
     ],
 )
@@ -254,3 +263,34 @@ def test_short_clips_get_the_longest_window_that_fits(asked, lengths, expected):
 def test_an_absurd_window_is_refused_before_anything_is_read(flag):
     with pytest.raises(UserError, match=r"Use .* to "):
         audit_model(Embedder(), "absent", "absent", **flag)
+
+
+def test_only_cameras_that_both_sides_have_are_compared(sides, tmp_path):
+    for seed in range(3):
+        np.savez(tmp_path / f"{seed}.npz", **robot.episode(50 + seed, 12))
+
+    result = audit_model(Embedder(), sides[0], tmp_path)
+
+    assert result.cameras == ("frames",) and "does not read `wrist`" in result.notes[0]
+    saved = robot.episode(0, 12)
+    np.savez(tmp_path / "3.npz", **saved, wrist=saved["frames"].repeat(2, 1))
+    with pytest.raises(UserError, match="32x32 frames and non-members 64x32"):
+        audit_model(Embedder(), sides[0], tmp_path)
+
+
+def test_no_path_in_a_models_name_or_notes_is_passed_on(sides):
+    model = Embedder()
+    model.notes = [
+        "From /data/ward/best",
+        "See ckpt/best.pt",
+        "At 10 frames/s, 1/2 done.",
+    ]
+
+    result = audit_model(
+        model, f"{sides[0]}:0-1", f"{sides[1]}:0-1", name="/home/a/net.pt"
+    )
+
+    said = " ".join(result.shared_notes)
+    assert (
+        result.shared_subject == "net.pt" and "best" not in said and "frames/s" in said
+    )

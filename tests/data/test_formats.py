@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from pathlib import Path
 
 import h5py
 import numcodecs
@@ -15,7 +16,9 @@ from tests.data.datasets import EPISODES, LENGTHS, TASKS
 from tests.recordings import read_episodes
 from wmaudit.core.errors import UserError
 from wmaudit.core.specs import NO_ACTIONS
+from wmaudit.data.contents import together
 from wmaudit.data.formats.dataset import fingerprint
+from wmaudit.runs.presets import make_config
 
 
 @pytest.fixture(scope="module", params=datasets.WRITERS)
@@ -140,11 +143,13 @@ def flip(path):
         (datasets.lerobot_v3, "videos/**/*01.mp4", cut, "episode_000003"),
         (datasets.rlds, "*train*00000-of*", flip, "train_000001"),
         (datasets.rlds, "*valid*", cut, "valid_000000"),
+        (datasets.zarr_buffer, "data/action/0*", Path.unlink, "episode_000000"),
+        (datasets.zarr_beside_videos, "videos/1/1.mp4", Path.unlink, "1/1.mp4"),
         (datasets.zarr_buffer, "data/wrist/80.*", cut, "episode_000002"),
         (
             datasets.zarr_buffer,
             "data/wrist/80.*",
-            lambda path: path.unlink(),
+            Path.unlink,
             "episode_000002",
         ),
     ],
@@ -203,7 +208,7 @@ def test_a_link_may_not_lead_out_of_a_dataset(tmp_path, write, part):
 
 
 def test_a_download_in_the_hugging_face_cache_is_read(tmp_path):
-    root = datasets.lerobot_v3(tmp_path / "snapshots" / "0a1b")
+    root = datasets.lerobot_v3(tmp_path / "snapshots" / "0a1b" / "task")
     (tmp_path / "blobs").mkdir()
     for number, file in enumerate([p for p in root.rglob("*") if p.is_file()]):
         file.symlink_to(file.rename(tmp_path / "blobs" / str(number)))
@@ -248,3 +253,45 @@ def test_a_missing_library_is_named_with_its_cure(tmp_path, monkeypatch, write, 
 
     with pytest.raises(UserError, match=r"pip install 'wmaudit\[robots\]'"):
         read_episodes(path)
+
+
+def test_a_damaged_episode_can_be_left_out(tmp_path):
+    root = datasets.lerobot_v2(tmp_path / "arm")
+    next(root.glob("data/*/*01.parquet")).unlink()
+
+    assert lengths(f"{root}/:0,2-3") == [7, 9, 12]
+
+
+def test_what_a_mixed_folder_passes_over_is_counted(tmp_path):
+    def read():
+        found = read_episodes(tmp_path)
+        return len(found), together(each.contents for each in found).left_out
+
+    datasets.write_video(tmp_path / "clip.mp4", EPISODES[0]["top"])
+    np.savez(tmp_path / "masks.npz", masks=EPISODES[0]["top"], actions=[0])
+    h5py.File(tmp_path / "gps.h5", "w").close()
+    assert read() == (1, ())
+    datasets.lerobot_v2(tmp_path / "arm")
+    (tmp_path / "again").symlink_to(tmp_path)
+    assert read() == (4, ("observation.joints", "1 video file", "1 linked folder"))
+
+
+def test_episodes_in_which_the_chosen_camera_is_blank_are_counted_out(tmp_path):
+    top = EPISODES[0]["top"]
+    for index in range(3):
+        states = np.zeros((7, 4, 17))
+        np.savez(
+            tmp_path / f"{index}.npz", frames=top, wrist=top * (index == 1), obs=states
+        )
+
+    (episode,) = read_episodes(tmp_path, cameras=("wrist",))
+
+    assert (episode.name, episode.contents.left_out[0]) == ("1.npz", "2 blank episodes")
+    assert [len(each.cameras) for each in read_episodes(tmp_path)] == [1, 2, 1]
+
+
+def test_a_linked_file_keeps_the_name_that_tells_its_format(tmp_path):
+    path = datasets.robomimic(tmp_path / "arm")
+    path.symlink_to(path.rename(tmp_path / "blob"))
+
+    assert lengths(make_config({"data": str(path)}).data) == list(LENGTHS)

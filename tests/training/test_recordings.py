@@ -109,6 +109,7 @@ def test_an_agent_with_no_actions_learns_and_predicts(name):
             phase.update, learner, phase.sample(table, rng), *phase.constants()
         )
         assert jax.tree.structure(after) == jax.tree.structure(learner)
+    assert all(leaf.size for leaf in jax.tree.leaves(learner))  # Or it cannot be saved.
     params = jax.jit(agent.model.init)(jax.random.key(0))
     model = WindowedModel(agent.model, params, NO_ACTIONS)
     losses = model.nll(

@@ -86,10 +86,17 @@ def _beyond(stored: dict[str, Any], scope: Scope) -> Iterator[str]:
     if "reference" in stored["calibrations"] and not scope.references:
         yield "references"
     span = Span(**{name: stored[name] for name in Span._fields if name in stored})
-    if span.length > scope.span.length or span.stride < scope.span.stride:
-        yield f"windows of {span.length} frames at a stride of {span.stride}"
-    if scope.cameras is not None and len(stored.get("cameras", ())) > 1:
-        yield from (f"`{c}`" for c in stored["cameras"] if c not in scope.cameras)
+    ours = scope.span
+    if (
+        span.length > ours.length
+        or span.horizon > ours.horizon
+        or span.stride < ours.stride
+    ):
+        yield "a context of {}, a horizon of {} and a stride of {}".format(*span)
+    if scope.cameras is not None:
+        yield from (
+            f"`{c}`" for c in stored.get("cameras", ()) if c not in scope.cameras
+        )
     if scope.episodes:
         # An older audit counted only its units, each of one episode or more.
         units = stored["member_units"] + stored["non_member_units"]

@@ -12,6 +12,8 @@ _LOSSY = (
     "If the model saw them otherwise, that may hide a leak; if only one side is lossy, it "
     "may look like one."
 )
+# From the root or a home, or with a folder and a suffix.
+_PATH = re.compile(r"(?<![\w/:])[~.]*/[\w.]|\w/[\w./-]*\w\.[a-zA-Z]")
 
 
 class Listing(NamedTuple):
@@ -40,17 +42,19 @@ def about_contents(contents: Contents) -> list[str]:
 def without_paths(subject: str) -> str:
     """A run's or a model's description, less the names of its folders and files."""
     subject = re.sub(r" on recordings:.*(?=, seed \d)", " on recordings", subject)
+    subject = re.sub(r"^[~./].*/", "", subject)
     return re.sub(r"^(?:.*/)?([^/]*)\.py(?=:[\w.]+$)", r"\1", subject)
 
 
 def from_model(notes: Iterable[str], sources: Iterable[str]) -> list[str | Listing]:
-    """A model's own notes are anyone's text. One that names a recording is withheld."""
+    """A model's own notes are anyone's text. One that names a file is withheld."""
     paths = [PurePosixPath(source) for source in set(sources)]
     parts = {part for path in paths for part in (*path.parts[1:], path.stem)}
     names = [part for part in parts if not part.isdecimal()]
     return [
-        Listing("Notes from the model that name a recording", (note,))
-        if any(name in note and _stands_apart(name, note) for name in names)
+        Listing("Notes from the model that name a file", (note,))
+        if _PATH.search(note)
+        or any(name in note and _stands_apart(name, note) for name in names)
         else note
         for note in notes
     ]

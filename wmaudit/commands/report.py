@@ -33,9 +33,14 @@ def main() -> None:
     baseline = Path(_BASELINE.value).expanduser() if _BASELINE.value else None
     tables = page.write_report(records.find_runs(_RUNS.value), out, baseline)
     console = Console()
-    for name in ("benchmark", "partial") if "benchmark" in tables else ("audits",):
-        if tables[name].rows:
+    for name in ("benchmark", "partial"):
+        if name in tables and tables[name].rows:
             terminal.print_table(console, tables[name].without("Median", "IQM"))
+    if "benchmark" not in tables:
+        lines = [
+            f"{run}: {verdict}" for _, run, _, verdict, *_ in tables["audits"].rows
+        ]
+        terminal.print_lines(console, lines)
     for run, why in tables["left_out"].rows:
         terminal.print_lines(console, [f"The scores leave out {run}. {why}"])
     print(f"\nReport: {printable(str(out.absolute() / 'report.html'))}")

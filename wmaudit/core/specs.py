@@ -46,6 +46,11 @@ class Discrete:
     dtype: ClassVar[str] = "int32"
     shape: ClassVar[tuple[int, ...]] = ()
 
+    @property
+    def width(self) -> int:
+        """Of its `vectors`."""
+        return self.size
+
     def normalised(self) -> "Discrete":
         return self
 
@@ -82,6 +87,11 @@ class Continuous:
         return (self.size,)
 
     @property
+    def width(self) -> int:
+        """Of its `vectors`. No action is a single zero, since no layer can be empty."""
+        return max(1, self.size)
+
+    @property
     def bounds(self) -> NDArray[np.float32]:
         return np.array([self.low, self.high], np.float32)
 
@@ -97,7 +107,7 @@ class Continuous:
         return centred / np.where(radius > 0, radius, 1)
 
     def vectors(self, actions: Any) -> Any:
-        return actions
+        return actions if self.size else actions.sum(-1, keepdims=True)
 
 
 ActionSpec = Discrete | Continuous

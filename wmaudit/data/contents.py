@@ -28,10 +28,12 @@ class Contents(NamedTuple):
 
 def together(each: Iterable[Contents]) -> Contents:
     frames, others, left_out, lossy, blank, sizes = zip(*each, strict=True)
+    cameras = _union(frames)  # One that is blank in only some episodes is not left out.
+    unread = tuple(name for name in _union(left_out) if name not in cameras)
     return Contents(
-        _union(frames),
+        cameras,
         _union(others),
-        _union(left_out),
+        unread,
         any(lossy),
         all(blank),
         _union(sizes),

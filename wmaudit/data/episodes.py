@@ -1,7 +1,7 @@
 """One recorded episode, as audits and training take it."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,3 +26,14 @@ class Episode:
     def frames(self) -> NDArray[np.uint8]:
         """Those of its first camera."""
         return next(iter(self.cameras.values()))
+
+
+def through(episodes: Iterable[Episode], cameras: Collection[str]) -> list[Episode]:
+    """With only these cameras, and without the episodes that have none of them."""
+    narrowed = (
+        dataclasses.replace(
+            e, cameras={k: v for k, v in e.cameras.items() if k in cameras}
+        )
+        for e in episodes
+    )
+    return [episode for episode in narrowed if episode.cameras]

@@ -1,6 +1,7 @@
 """From the few settings that a user gives to a whole config, and back."""
 
 import hashlib
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -47,7 +48,10 @@ def make_config(values: Mapping[str, Value]) -> RunConfig:
             "Name one thing to train on: --game=krull, --env=ID or --data=PATH."
         )
     if data:
-        folder = Path(data).expanduser().resolve()
+        given = Path(data).expanduser()
+        # A file's format shows in its own name, which what it links to may not have.
+        named = os.path.isfile(given)  # noqa: PTH113
+        folder = given.parent.resolve() / given.name if named else given.resolve()
         game, data = f"recordings:{folder.name}", str(folder)
     else:
         game = env or rom_name(game)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from wmaudit.core import files
 from wmaudit.core.errors import UserError
-from wmaudit.core.specs import Continuous, Specs
+from wmaudit.core.specs import FRAME, Continuous, Specs
 from wmaudit.data import action_order
 from wmaudit.data.choices import Reading, names
 from wmaudit.data.contents import Contents, together
@@ -75,7 +75,8 @@ class Recordings(NamedTuple):
                 part = rows.select(slice(start, start := start + length))
                 views = np.split(part.frame, len(self.cameras[name]))
                 cameras = dict(zip(self.cameras[name], views, strict=True))
-                found[name] = Episode(name, cameras, part.action[: len(views[0])][:-1])
+                steps = part.select(slice(max(0, len(views[0]) - 1)))
+                found[name] = Episode(name, cameras, steps.action, steps.reward)
         return found
 
     def table(self, side: str, timing: Timing) -> Dataset:
@@ -147,11 +148,12 @@ def _is_copy_of(stored: Recordings, source: Path) -> bool:
     # An older format kept the digest of a Minari dataset's metadata alone.
     copies, run = stored.episodes(), stored.run
     for episode in each_episode(source, run.specs.action, _reading(run.config)):
-        copy = copies.pop(episode.name, None)
-        if not copy or not (
-            np.array_equal(copy.actions, episode.actions[: len(copy.actions)])
-            and np.array_equal(copy.frames, episode.frames[: len(copy.frames)])
-        ):
+        (rows, *_) = to_rows(episode, run.specs, run.config.protocol.keep_final_frame)
+        now = rows[FRAME], rows["action"][:-1], rows["reward"][:-1]
+        if not (copy := copies.pop(episode.name, None)):
+            return False
+        then: tuple[Any, ...] = copy.frames, copy.actions, copy.rewards
+        if not all(map(np.array_equal, now, then)):
             return False
     return not copies
 

@@ -167,7 +167,7 @@ class Dreamer(LatentModel):
 
     @functools.cached_property
     def _parts(self) -> Parts:
-        c, actions = self.config, self.specs.action.size
+        c, actions = self.config, self.specs.action.width
         h, z, width = c.state_size, c.variables * c.classes, c.width
         channels = self._channels
         embedding = SMALLEST_SIDE**2 * channels[-1]

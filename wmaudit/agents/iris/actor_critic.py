@@ -103,7 +103,7 @@ class PixelActorCritic:
             "trunk": (_Trunk(c.channels), (1, *image.shape)),
             "from_image": (gates, features),
             "from_memory": (gates, size),
-            "actor": (TORCH_STYLE.output_layer(size, self.specs.action.size), size),
+            "actor": (TORCH_STYLE.output_layer(size, self.specs.action.width), size),
             "critic": (TORCH_STYLE.output_layer(size, 1), size),
         }
         return Parts(parts, self.compute)

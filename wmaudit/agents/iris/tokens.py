@@ -122,7 +122,7 @@ class TokenModel:
         )
         parts = {
             "token_table": (Linear(c.width, _INIT), codes),
-            "action_table": (Linear(c.width, _INIT), self.action.size),
+            "action_table": (Linear(c.width, _INIT), self.action.width),
             "body": (body, (1, 1, c.width)),
             "token": (_Head(codes), c.width),
             "reward": (_Head(3), c.width),

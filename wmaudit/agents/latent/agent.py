@@ -50,7 +50,7 @@ class LatentAgent(Agent):
     def actor_critic(self) -> ActorCritic:
         return ActorCritic(
             self.config.actor_critic,
-            actor=self.model.head(self.specs.action.size),
+            actor=self.model.head(self.specs.action.width),
             critic=self.model.head(self.config.model.bins, starts_at_zero=True),
             toolkit=self.toolkit,
         )

@@ -210,7 +210,7 @@ class Storm(LatentModel):
             "encoder": (networks.Encoder(channels), self.specs.frame.shape),
             "posterior": (STYLE.output_layer(embedding, z), embedding),
             "decoder": (networks.Decoder(channels), z),
-            "mixer": (networks.Mixer(h), z, self.specs.action.size),
+            "mixer": (networks.Mixer(h), z, self.specs.action.width),
             "transformer": (transformer, (1, 1, h)),
             "prior": (STYLE.output_layer(h, z), h),
             "reward": (self.head(c.bins, starts_at_zero=True), h),

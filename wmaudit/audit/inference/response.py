@@ -11,6 +11,7 @@ from wmaudit.audit.attacks import rollouts
 from wmaudit.audit.attacks.base import Attack, StepLosses, Task
 from wmaudit.audit.attacks.columns import Column, Columns
 from wmaudit.audit.attacks.rollouts import Batch
+from wmaudit.audit.protocols.windows import Window
 from wmaudit.core.world_model import Ability, abilities_of
 
 _WINDOWS = 8
@@ -70,23 +71,22 @@ def is_collapsed(task: Task, spread: float | None) -> bool:
         return False
     if spread is not None and spread < _SPREAD:
         return True
-    # Noise alone has a spread too.
+    # Noise alone has a spread too, and so has a code for each frame's position.
     embed = _seeded_alike(functools.partial(rollouts.embed, task.model))
-    return not any(_answers(embed, 0, *pair) for pair in _pairs(task))
+    return not any(_answers(embed, 0, *pair, share=_SPREAD) for pair in _pairs(task))
 
 
-def _pairs(task: Task) -> list[list[Batch]]:
+def _pairs(task: Task) -> list[tuple[Batch, Batch]]:
     """Batches of a few windows, each beside one of other windows."""
     distinct = list({window.key: window for window in task.sample.windows}.values())
     chosen = distinct[:: max(1, len(distinct) // _WINDOWS)][:_WINDOWS]
     others, size = chosen[1:] + chosen[:1], task.sizes.batch
-    return [
-        [
-            rollouts.gather([each[row] for row in rows], size, task.seed)
-            for each in (chosen, others)
-        ]
-        for rows in rollouts.in_batches(len(chosen), size)
-    ]
+
+    def batch(windows: list[Window], rows: np.ndarray) -> Batch:
+        return rollouts.gather([windows[row] for row in rows], size, task.seed)
+
+    each = rollouts.in_batches(len(chosen), size)
+    return [(batch(chosen, rows), batch(others, rows)) for rows in each]
 
 
 def _seeded_alike(
@@ -103,9 +103,15 @@ def _ending(past: np.ndarray, own: np.ndarray) -> np.ndarray:
 
 
 def _answers(
-    output: Callable[[Batch, Batch], np.ndarray], least: float, own: Batch, other: Batch
+    output: Callable[[Batch, Batch], np.ndarray],
+    least: float,
+    own: Batch,
+    other: Batch,
+    share: float = 0,
 ) -> bool:
+    """The change must exceed `least`, and that `share` of the output's own size."""
     usual = output(own, own)
+    least = max(least, share * np.sqrt(np.square(usual, dtype=float).mean()))
     change, noise = output(own, other) - usual, output(own, own) - usual
     above_noise = np.square(change).sum() > _NOISE * np.square(noise).sum()
     return bool(np.abs(change).max() > least and above_noise)

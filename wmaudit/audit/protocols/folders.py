@@ -1,5 +1,6 @@
 """The protocol for someone's own two sets of episodes, which no coin of ours divided."""
 
+import collections
 import itertools
 from collections.abc import Sequence
 
@@ -15,7 +16,7 @@ from wmaudit.audit.span import Asked, Span
 from wmaudit.core.errors import UserError
 from wmaudit.data import pieces
 from wmaudit.data.contents import listed, together
-from wmaudit.data.episodes import Episode
+from wmaudit.data.episodes import Episode, through
 
 
 def sample(
@@ -24,11 +25,15 @@ def sample(
     asked: Asked = Asked(),  # noqa: B008
     group_by: str = "folder",
 ) -> Sample:
-    sides, every = (members, non_members), [*members, *non_members]
-    contents = together(episode.contents for episode in every)
-    notes: list[str | Listing] = [*about_contents(contents), *_compare(*sides)]
+    contents = together(episode.contents for episode in (*members, *non_members))
+    cameras = _common_cameras(members, non_members)
+    others = (name for name in contents.frames if name not in cameras)
+    contents = contents._replace(left_out=(*others, *contents.left_out))
+    sides = through(members, cameras), through(non_members, cameras)
+    every = [*sides[0], *sides[1]]
+    notes: list[str | Listing] = [*about_contents(contents), *_compare_sizes(*sides)]
     span, shortened = asked.fitted(*([len(e.frames) for e in side] for side in sides))
-    member = np.arange(len(every)) < len(members)
+    member = np.arange(len(every)) < len(sides[0])
     outlines = list(map(pieces.outline, every))
     views = list(map(episodes.clips_of, every, member.tolist()))
     notes += shortened
@@ -66,8 +71,8 @@ def sample(
         bank=bank,
         searchable=searchable,
         frames=sum(map(len, bank)),
-        cameras=contents.frames,
-        episodes=len(every),
+        cameras=cameras,
+        episodes=len({each.content for each in outlines}),
         notes=(*notes, *dealt.notes),
         why_no_groups=_WHOLE
         if dealt.grouped and len(set(dealt.strata)) == 1
@@ -75,6 +80,7 @@ def sample(
     )
 
 
+_AS_READ, _ANY_CAMERA = "(as read)", "(any camera)"
 _WHOLE = "Each group is wholly on one side, so the verdict covers both questions."
 _TOO_FEW = (
     "It takes non-members in about 12 groups, such as subfolders, at least three "
@@ -83,28 +89,46 @@ _TOO_FEW = (
 )
 
 
-def _compare(members: Sequence[Episode], non_members: Sequence[Episode]) -> list[str]:
-    """Refuses sides that were recorded otherwise, and says if frames were resized."""
-    ours, theirs = (together(e.contents for e in s) for s in (members, non_members))
-    size, other = (
-        "{}x{}".format(*s[0].frames.shape[1:3]) for s in (members, non_members)
-    )
-    recorded = tuple(dict.fromkeys([*ours.sizes, *theirs.sizes]))
-    if size != other or (recorded and set(ours.sizes).isdisjoint(theirs.sizes)):
-        size, other = (ours.sizes[0], theirs.sizes[0]) if recorded else (size, other)
+def _common_cameras(*sides: Sequence[Episode]) -> tuple[str, ...]:
+    """A camera on one side alone would tell them apart. A sole one may have any name."""
+    ours, theirs = (dict.fromkeys(k for e in side for k in e.cameras) for side in sides)
+    if all(len(episode.cameras) == 1 for side in sides for episode in side):
+        return tuple(ours | theirs)
+    if not (common := tuple(name for name in ours if name in theirs)):
         raise UserError(
-            f"Members have {size} frames and non-members {other}. "
+            f"Members have the cameras {listed(ours)} and non-members {listed(theirs)}. "
             "Save both sets in the same way."
         )
-    if len(ours.frames + theirs.frames) > 2 and set(ours.frames) != set(theirs.frames):
-        raise UserError(
-            f"Members have the cameras {listed(ours.frames)} and non-members "
-            f"{listed(theirs.frames)}.\nGive --camera those that both have."
-        )
-    others = [each for each in recorded if each != size]
+    return common
+
+
+def _compare_sizes(*sides: Sequence[Episode]) -> list[str]:
+    """Refuses sides that were recorded at other sizes, and says if frames were resized."""
+    ours, theirs = map(_sizes, sides)
+    for camera in (name for name in ours if name in theirs):
+        if ours[camera].isdisjoint(theirs[camera]):
+            raise UserError(
+                f"Members have {min(ours[camera])} frames and non-members "
+                f"{min(theirs[camera])}. Save both sets in the same way."
+            )
+    (size,) = ours[_AS_READ]
+    others = sorted(set().union(*ours.values(), *theirs.values()) - {size})
     return [f"Frames were resized from {', '.join(others[:4])} to {size}."] * bool(
         others
     )
+
+
+def _sizes(side: Sequence[Episode]) -> dict[str, set[str]]:
+    """As recorded, by camera, and under two more keys."""
+    found = collections.defaultdict(set)
+    for episode in side:
+        found[_AS_READ].add("{}x{}".format(*episode.frames.shape[1:3]))
+        for camera, size in zip(
+            episode.contents.frames, episode.contents.sizes, strict=True
+        ):
+            found[camera].add(size)
+            found[_ANY_CAMERA].add(size)
+    return found
 
 
 def _alike(

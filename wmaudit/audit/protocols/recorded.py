@@ -2,8 +2,7 @@
 
 import bisect
 import collections
-import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -78,26 +77,13 @@ def sample(
         bank=bank,
         frames=total,
         cameras=tuple(dict.fromkeys(c.place.camera for c in bank if c.place.camera)),
-        episodes=len(draws),
+        episodes=len(firsts),
         notes=(
             *episodes.notes([v[0] for v in views.values()], list(views), span),
             *notes,
         ),
         why_no_groups=_why_no_groups(split, span),
     )
-
-
-def through(
-    recorded: Mapping[str, Episode], cameras: Sequence[str]
-) -> dict[str, Episode]:
-    """With only these cameras, and without the episodes that have none of them."""
-    kept = {
-        name: {key: episode.cameras[key] for key in cameras if key in episode.cameras}
-        for name, episode in recorded.items()
-    }
-    return {
-        n: dataclasses.replace(recorded[n], cameras=c) for n, c in kept.items() if c
-    }
 
 
 def _frames(views: _Views) -> int:

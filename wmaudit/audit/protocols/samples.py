@@ -26,7 +26,7 @@ class Sample:
     searchable: list[Clip] | None = None  # If divergence may search only part of it.
     frames: int  # In all the data that the verdict speaks for.
     cameras: tuple[str, ...] = ()
-    episodes: int | None = None  # On both sides, if they are recordings.
+    episodes: int | None = None  # Distinct ones on both sides, if they are recordings.
     draws: int = 4  # Of the model's randomness, for each score but a search's.
     as_paper: bool = False  # Whether the paper's own figures are taken too.
     notes: tuple[str | Listing, ...] = ()

@@ -9,6 +9,7 @@ from wmaudit.audit.span import PAPER, Asked
 from wmaudit.core.errors import UserError
 from wmaudit.core.sources import Converted, Recorded
 from wmaudit.data import names
+from wmaudit.data.episodes import through
 from wmaudit.envs.random_play import random_play
 from wmaudit.runs.folder import Run, from_newest
 from wmaudit.runs.play import load_play
@@ -69,7 +70,7 @@ def _of_recordings(run: Run, seed: int, asked: Asked, cameras: Sequence[str]) ->
         keys = [
             names.find(each, contents.frames, "camera", run.path) for each in cameras
         ]
-        episodes = recorded.through(episodes, keys)
+        episodes = {each.name: each for each in through(episodes.values(), keys)}
         others = (key for key in contents.frames if key not in keys)
         contents = contents._replace(left_out=(*others, *contents.left_out))
     drawn = recorded.sample(episodes, found.split, seed, asked)

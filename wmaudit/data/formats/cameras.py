@@ -27,6 +27,10 @@ _DERIVED = re.compile(
 _AT_ONCE = 64  # Frames that are held at their recorded size.
 
 
+def is_derived(key: str) -> bool:
+    return bool(_DERIVED.search(key.lower()))
+
+
 def among(shapes: Mapping[str, tuple[int, ...]]) -> tuple[list[str], tuple[str, ...]]:
     """The arrays that are images, and those of them that are taken by default.
 
@@ -37,12 +41,13 @@ def among(shapes: Mapping[str, tuple[int, ...]]) -> tuple[list[str], tuple[str, 
         key for key in shapes if key.lower() in FRAME_KEYS and len(shapes[key]) > 2
     ]
     named.sort(key=lambda key: FRAME_KEYS.index(key.lower()))
+    named = [k for k in named if images.is_image(shapes[k][1:], MIN_SIDE)] or named
     others = [
         key
         for key, shape in shapes.items()
         if key not in named and images.is_image(shape[1:], MIN_SIDE)
     ]
-    own = [key for key in others if not _DERIVED.search(key.lower())]
+    own = [key for key in others if not is_derived(key)]
     colour = [key for key in own if 3 in (shapes[key][1], shapes[key][-1])]
     usual = (named + colour) or own or others
     return named + others, tuple(

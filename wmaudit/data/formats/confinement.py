@@ -14,8 +14,9 @@ from wmaudit.data.formats.stored import COPY_AGAIN, library
 def inside(root: Path, name: str | Path) -> Path:
     boundary = root.resolve()
     # The Hugging Face cache keeps a dataset as links to the blobs beside its snapshots.
-    if boundary.parent.name == "snapshots" and (boundary.parents[1] / "blobs").is_dir():
-        boundary = boundary.parents[1]
+    for folder in boundary.parents:
+        if folder.name == "snapshots" and (folder.parent / "blobs").is_dir():
+            boundary = folder.parent
     if not Path(os.path.realpath(root / name)).is_relative_to(boundary):
         raise _leads_out(root, str(name))
     return root / name

@@ -1,10 +1,11 @@
 """All the episodes at a path, in whichever format they are kept."""
 
 import collections
+import dataclasses
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from types import ModuleType
@@ -15,6 +16,7 @@ import loky
 from wmaudit.core import files
 from wmaudit.core.errors import UserError
 from wmaudit.core.specs import ActionSpec, Continuous
+from wmaudit.core.text import counted
 from wmaudit.data.choices import ACTION_ORDERS, Reading
 from wmaudit.data.contents import listed
 from wmaudit.data.episodes import Episode
@@ -44,11 +46,16 @@ class Location(NamedTuple):
     )
 
 
+class _Parts(NamedTuple):
+    read: Sequence[tuple[ModuleType, Path]]  # Each with its format.
+    passed_over: list[str]  # Counted, and not named, since a report repeats them.
+
+
 def locate(given: Path) -> Location:
     """Of `PATH` or `PATH:SPLIT`. The path may no longer be there."""
-    name, _, split = given.name.rpartition(":")
+    name, colon, split = given.name.rpartition(":")
     # A list of episodes can be too long for a file's name, which `Path.exists` refuses.
-    if name and not os.path.exists(given) and (given.parent / name).exists():  # noqa: PTH110
+    if colon and not os.path.exists(given) and (given.parent / name).exists():  # noqa: PTH110
         return Location(given.parent / name, split)
     return Location(given)
 
@@ -59,16 +66,29 @@ def each_episode(given: Path, spec: ActionSpec, how: Reading) -> Iterator[Episod
         raise UserError(
             f"actions is one of {', '.join(ACTION_ORDERS)}, not {how.actions!r}."
         )
-    first = None
-    for path, episode in _decoded(given, spec, how):
-        first = first or (episode.name, _layout(episode))
-        if _layout(episode) != first[1]:
+    left_out, blank = list(_parts(locate(given).path).passed_over), 0
+    held = (
+        None  # The last one reports what was passed over, so each waits for the next.
+    )
+    for stored, episode in _decoded(given, spec, how):
+        if episode.contents.blank and how.cameras and len(stored.cameras) > 1:
+            blank += 1
+            continue
+        if held and _layout(episode) != _layout(held):
             raise UserError(
-                f"{path} has {_layout(episode)}, but {first[0]} has {first[1]}.\n"
-                "Save every episode in the same way, or give --frame_size if only the "
-                "frames differ."
+                f"{stored.path} has {_layout(episode)}, but {held.name} has "
+                f"{_layout(held)}.\nSave every episode in the same way, or give "
+                "--frame_size if only the frames differ."
             )
-        yield episode
+        yield from filter(None, [held])
+        held = episode
+    if not held:
+        raise UserError(
+            f"{given} shows nothing in {listed(how.cameras)}. Choose another."
+        )
+    left_out += [counted(blank, "blank episode")] * bool(blank)
+    contents = held.contents._replace(left_out=(*left_out, *held.contents.left_out))
+    yield dataclasses.replace(held, contents=contents)
 
 
 def action_spec(given: Path) -> ActionSpec:
@@ -96,7 +116,7 @@ def action_spec(given: Path) -> ActionSpec:
 def fingerprint(given: Path) -> list[str]:
     """Digests, of which one or more change with the episodes."""
     root, split = locate(given)
-    parts = _parts(root)
+    parts = _parts(root).read
     if parts[0][0] is npz:
         return [npz.fingerprint([path for _, path in parts])]
     first, *rest = (files.digest(f) for kind, path in parts for f in kind.files(path))
@@ -105,15 +125,15 @@ def fingerprint(given: Path) -> list[str]:
 
 def _decoded(
     given: Path, spec: ActionSpec, how: Reading
-) -> Iterator[tuple[Path, Episode]]:
+) -> Iterator[tuple[Stored, Episode]]:
     """A core decodes each of the next few, if resizing makes them small enough to hold."""
 
-    def decode(name: str, stored: Stored) -> tuple[Path, Episode]:
+    def decode(name: str, stored: Stored) -> tuple[Stored, Episode]:
         with files.reading(stored.path, COPY_AGAIN):
-            return stored.path, parse_episode(name, stored, spec, how)
+            return stored, parse_episode(name, stored, spec, how)
 
     cores = min(loky.cpu_count(), _MOST_AHEAD)
-    waiting: collections.deque[Future[tuple[Path, Episode]]] = collections.deque()
+    waiting: collections.deque[Future[tuple[Stored, Episode]]] = collections.deque()
     with ThreadPoolExecutor(cores) as pool:
         for name, stored in _stored(given):
             waiting.append(pool.submit(decode, name, stored))
@@ -126,15 +146,17 @@ def _decoded(
 def _stored(given: Path) -> Iterator[tuple[str, Stored]]:
     (root, split), count = locate(given), 0
     places = _places(split)
-    for kind, path in _parts(root):
+    for kind, path in _parts(root).read:
         for stored in kind.episodes(path, "" if places else split):
             if not places or any(count in each for each in places):
                 name = stored.path.relative_to(root).as_posix()
                 yield root.name if stored.path == root else name, stored
             count += 1
+            if places and all(each and each.stop <= count for each in places):
+                return
     if not count:
         raise UserError(f"{given} has no episodes. Name recordings that have some.")
-    if any(not each or each.stop > count for each in places):
+    if places:
         raise UserError(
             f"{root} has episodes 0-{count - 1}. Give numbers within those."
         )
@@ -148,8 +170,12 @@ def _places(split: str) -> list[range]:
     return [range(int(each[0]), int(each[-1]) + 1) for each in ends]
 
 
-def _parts(root: Path) -> list[tuple[ModuleType, Path]]:
-    """A folder's episode files, or else the datasets in it, or else its videos."""
+def _parts(root: Path) -> _Parts:
+    """A folder's episode files, or else the datasets in it, or else its videos.
+
+    Videos beside episodes are usually previews of them. Arrays beside videos that hold no
+    episodes are taken for notes on them.
+    """
     if not root.exists():
         raise UserError(
             f"There is no {root}. Name a dataset, or a folder of recordings."
@@ -157,28 +183,37 @@ def _parts(root: Path) -> list[tuple[ModuleType, Path]]:
     with files.reading(root):
         found = list(_walk(root))
     others = [path for kind, path in found if kind is None]
-    parts = (
-        [(npz, path) for path in npz.episode_files(others)]
-        or [(kind, path) for kind, path in found if kind]
-        or [(clips, path) for path in others if clips.is_dataset(path)]
-    )
-    if not parts:
-        archives = [path for path in others if path.suffix.lower() == ".npz"]
+    videos = [(clips, path) for path in others if clips.is_dataset(path)]
+    sets = [
+        (kind, path)
+        for kind, path in found
+        if kind and not (videos and kind is robomimic and not robomimic.has_demos(path))
+    ]
+    archives = [path for path in others if path.suffix.lower() == ".npz"]
+    episodes = [
+        (npz, p) for p in npz.episode_files(archives, alone=not (sets or videos))
+    ]
+    if not (read := episodes or sets or videos):
         seen = [f" ({p.name} holds {listed(npz.shapes(p))})" for p in archives[:1]]
         raise UserError(
             f"{root} has no episodes{''.join(seen)}.\nName a LeRobot, robomimic, Zarr, "
             "RLDS or Minari dataset, or a folder of videos or of .npz files with `frames`."
         )
-    return parts
+    unread = {
+        "other dataset": len(sets) * (read is not sets),
+        "video file": len(videos) * (read is not videos),
+        "linked folder": sum(path.is_dir() for path in others),
+    }
+    return _Parts(read, [counted(n, kind) for kind, n in unread.items() if n])
 
 
 def _walk(path: Path, top: bool = True) -> Iterator[tuple[ModuleType | None, Path]]:
     """Each dataset with its format, and each other file. It enters no linked folder."""
     if kind := next((each for each in _CONTAINERS if each.is_dataset(path)), None):
         yield kind, path
-    elif not path.is_dir():
+    elif not path.is_dir() or (path.is_symlink() and not top):
         yield None, path
-    elif top or not path.is_symlink():
+    else:
         for child in sorted(path.iterdir()):
             if not child.name.startswith("."):
                 yield from _walk(child, top=False)

@@ -103,13 +103,17 @@ def _episode(path: Path, info: dict[str, Any], row: _Row, column: _Column) -> St
 
     features, index = info["features"], row["episode_index"]
     table = _file(path.parent, info, row)
-    (own,) = np.nonzero(column(table, "episode_index").to_numpy() == index)
-    if len(own) != row["length"]:
-        raise ValueError(f"{table.name} has {len(own)} of its {row['length']} rows")
-    order = np.argsort(column(table, "frame_index").take(own).to_numpy())
+
+    @functools.cache
+    def rows() -> NDArray[np.intp]:
+        """Its own in the table, in order of time."""
+        (own,) = np.nonzero(column(table, "episode_index").to_numpy() == index)
+        if len(own) != row["length"]:
+            raise ValueError(f"{table.name} has {len(own)} of its {row['length']} rows")
+        return own[np.argsort(column(table, "frame_index").take(own).to_numpy())]
 
     def array(key: str) -> NDArray:
-        values = np.array(column(table, key).take(own[order]).to_pylist())
+        values = np.array(column(table, key).take(rows()).to_pylist())
         return (
             values.astype(np.float32) if "float" in features[key]["dtype"] else values
         )
@@ -125,15 +129,21 @@ def _episode(path: Path, info: dict[str, Any], row: _Row, column: _Column) -> St
         found = read_table(
             table, columns=[key], filters=[("episode_index", "=", index)]
         )
-        cells = found[key].take(order).to_pylist()
+        cells = found[key].take(rows().argsort().argsort()).to_pylist()
         return cameras.from_encoded([cell["bytes"] for cell in cells], size)
 
     pictures = [key for key in features if features[key]["dtype"] in ("video", "image")]
-    colour = [key for key in pictures if not _is_depth(features[key])]
+    colour = [
+        key
+        for key in pictures
+        if not (_is_depth(features[key]) or cameras.is_derived(key))
+    ]
     keys = [key for key in features if key not in (*pictures, *_BOOKKEEPING)]
     fields = {key: value for key, value in row.items() if "/" not in key}
-    if "task_index" in features:
-        fields["task_index"] = array("task_index")
+    fields |= dict.fromkeys(
+        ("task", "tasks"), "; ".join(sorted(row.get("tasks") or ()))
+    )
+    indices = {"task_index"} & features.keys()
     return Stored(
         path,
         {key: functools.partial(camera, key) for key in pictures},
@@ -141,8 +151,10 @@ def _episode(path: Path, info: dict[str, Any], row: _Row, column: _Column) -> St
         Lazy(keys, array),
         action_parts(keys),
         reward_key(keys),
-        fields
-        | dict.fromkeys(("task", "tasks"), "; ".join(sorted(row.get("tasks") or ()))),
+        Lazy(
+            [*fields, *indices],
+            lambda key: fields[key] if key in fields else array(key),
+        ),
         lasting=True,
     )
 

@@ -17,13 +17,21 @@ from wmaudit.data.formats.stored import Stored, check_split
 _SAVE_AGAIN = "Save it again with numpy.savez, or move it out of the folder."
 
 
-def episode_files(paths: Sequence[Path]) -> list[Path]:
-    """The archives with a usual name for frames or actions, or else those with images."""
-    archives = {p: shapes(p) for p in paths if p.suffix.lower() == ".npz"}
-    known = {*cameras.FRAME_KEYS, *ACTION_KEYS}
-    named = [
-        path for path, keys in archives.items() if known & set(map(str.lower, keys))
-    ]
+def episode_files(paths: Sequence[Path], alone: bool) -> list[Path]:
+    """The archives with a usual name for frames or actions, or else those with images.
+
+    Unless they are `alone` in their folder, one must have frames under a usual name.
+    """
+    archives = {path: shapes(path) for path in paths}
+
+    def having(*names: str) -> list[Path]:
+        return [
+            p for p, keys in archives.items() if set(names) & set(map(str.lower, keys))
+        ]
+
+    if not (alone or having(*cameras.FRAME_KEYS)):
+        return []
+    named = having(*cameras.FRAME_KEYS, *ACTION_KEYS)
     return named or [path for path, each in archives.items() if cameras.among(each)[0]]
 
 

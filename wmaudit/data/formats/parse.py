@@ -34,7 +34,7 @@ def parse_episode(name: str, stored: Stored, spec: ActionSpec, how: Reading) -> 
         *filter(None, [stored.reward]),
         *vectors.values(),
     )
-    read = {*footage, *others}
+    read = {*taken, *others}
     contents = Contents(
         frames=tuple(taken),
         others=others,

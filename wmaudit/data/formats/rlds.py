@@ -43,7 +43,9 @@ def is_dataset(path: Path) -> bool:
 
 
 def files(root: Path) -> list[Path]:
-    return [shard for shards in _shards(root).values() for shard in shards]
+    return [
+        shard for shards in _shards(root).values() for shard in shards if shard.exists()
+    ]
 
 
 def episodes(root: Path, split: str) -> Iterator[Stored]:

@@ -34,6 +34,11 @@ def is_dataset(path: Path) -> bool:
     return path.suffix.lower() in (".hdf5", ".h5") and not path.is_dir()
 
 
+def has_demos(path: Path) -> bool:
+    with open_hdf5(path) as file:
+        return isinstance(file.get("data"), Mapping)
+
+
 def files(path: Path) -> list[Path]:
     return [path]
 

@@ -67,22 +67,33 @@ def episodes(path: Path, split: str) -> Iterator[Stored]:
 
         @functools.cache
         def has_gaps(key: str) -> bool:
-            """Zarr reads a chunk that is missing as zeros."""
-            return 0 < data[key].nchunks_initialized < data[key].nchunks
+            return data[key].nchunks_initialized < data[key].nchunks
+
+        def check(key: str, values: NDArray) -> None:
+            """Zarr reads a missing chunk as zeros, and may also save zeros as no chunk."""
+            if not values.any(tuple(range(1, values.ndim))).all() and has_gaps(key):
+                raise ValueError(
+                    f"`{key}` lacks chunks; if they were all zeros, save it with "
+                    "write_empty_chunks"
+                )
+
+        def array(rows: range, key: str) -> NDArray:
+            values = data[key][rows.start : rows.stop]
+            if values.dtype.kind == "f" and key != reward_key(keys):
+                check(key, values)
+            return values
 
         def camera(key: str, rows: range, size: Size | None) -> Footage:
             found = cameras.from_array(data[key], size, rows, white(key))
-            if not found.frames.any((1, 2, 3)).all() and has_gaps(key):
-                raise ValueError(f"`{key}` lacks some of its chunks")
+            check(key, found.frames)
             return found._replace(lossy="jpeg" in str(data[key].metadata).lower())
 
-        if gaps := [key for key in action_parts(keys) if has_gaps(key)]:
-            raise ValueError(f"`{gaps[0]}` lacks some of its chunks")
+        filmed = sorted({file.name for file in path.glob("videos/*/[!.]*.mp4")})
         for index, rows in enumerate(
             itertools.starmap(range, itertools.pairwise(edges))
         ):
-            arrays = Lazy(keys, functools.partial(_rows_of, data, rows))
-            videos = _videos(path / "videos" / str(index), arrays)
+            arrays = Lazy(keys, functools.partial(array, rows))
+            videos = _videos(path / "videos" / str(index), filmed, arrays)
             yield Stored(
                 path / f"episode_{index:06}",
                 {key: functools.partial(camera, key, rows) for key in pictures}
@@ -114,16 +125,12 @@ def _arrays(group: Any) -> dict[str, Any]:
     }
 
 
-def _rows_of(data: dict[str, Any], rows: range, key: str) -> NDArray:
-    return data[key][rows.start : rows.stop]
-
-
-def _videos(folder: Path, arrays: Lazy) -> dict[str, Camera]:
+def _videos(folder: Path, names: list[str], arrays: Lazy) -> dict[str, Camera]:
     """They may have more frames than there are steps, and begin with the first step."""
 
     def camera(file: Path, size: Size | None) -> Footage:
         clock = arrays["timestamp"].ravel() if "timestamp" in arrays else None
         return video.read(file, size, None if clock is None else clock - clock[0])
 
-    found = sorted(folder.glob("[!.]*.mp4"))
+    found = [folder / name for name in names]
     return {f"camera_{file.stem}": functools.partial(camera, file) for file in found}
