@@ -23,7 +23,7 @@ GRID = 4  # Patch tokens are pooled to this many a side.
 
 
 class LatentPredictor(nn.Module):
-    context, horizon, stride, frame_size = 3, 3, 5, 112
+    context, horizon, stride, frame_size = 3, 6, 5, 112
     deterministic = True
 
     def __init__(self, encoder: Dinov2Model, action_range: Tensor) -> None:
@@ -31,7 +31,9 @@ class LatentPredictor(nn.Module):
         self.encoder = encoder.eval().requires_grad_(False)
         self.action_range, self.num_actions = action_range, action_range.shape[1]
         size = GRID**2 * encoder.config.hidden_size
-        self.read = nn.Linear(size, 128)
+        # Most of an embedding is the scene that every frame shares, so that is taken out.
+        self.register_buffer("usual", torch.zeros(size))
+        self.read = nn.Sequential(nn.LayerNorm(size), nn.Linear(size, 128), nn.GELU())
         inputs = self.context * 128 + self.stride * self.num_actions
         self.change = nn.Sequential(
             nn.Linear(inputs, 512), nn.GELU(), nn.Linear(512, size)
@@ -62,7 +64,7 @@ class LatentPredictor(nn.Module):
         """From `[B, context, D]` embeddings, and the next `[B, stride, A]` actions."""
         low, high = self.action_range
         scaled = (2 * actions - low - high) / (high - low).clamp(1e-6)
-        inputs = [nn.functional.gelu(self.read(recent)).flatten(1), scaled.flatten(1)]
+        inputs = [self.read(recent - self.usual).flatten(1), scaled.flatten(1)]
         return recent[:, -1] + self.change(torch.cat(inputs, 1))
 
 
@@ -83,8 +85,9 @@ def train(members: str, encoder: Dinov2Model, updates: int = 2000) -> LatentPred
             for t in range(k, len(embedded))
         ]
     recent, actions, following = map(torch.stack, zip(*steps, strict=True))
+    model.usual = following.mean(0)
     optimiser = torch.optim.Adam(
-        [*model.read.parameters(), *model.change.parameters()], 3e-4
+        [*model.read.parameters(), *model.change.parameters()], 1e-3
     )
     for rows in torch.randint(len(steps), (updates, 64)):
         optimiser.zero_grad()

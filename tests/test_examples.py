@@ -68,12 +68,12 @@ def test_a_predictor_on_dinov2_gives_away_its_members(tmp_path):
     tiny = Dinov2Config(
         hidden_size=8, num_hidden_layers=1, num_attention_heads=1, patch_size=28
     )
-    data = robot.record(tmp_path, 24, length=26)
+    data = robot.record(tmp_path, 24, length=41)
 
     model = train(f"{data}:0-11", Dinov2Model(tiny), updates=150)
     result = audit_model(model, f"{data}:0-11", f"{data}:12-23")
 
-    assert (result.verdict, result.span) == ("leak", (3, 3, 5))
+    assert (result.verdict, result.span) == ("leak", (3, 6, 5))
 
 
 def test_vjepa_predicts_from_its_context_alone(tmp_path):
