@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 _PACKAGES = {"wmaudit", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "ale-py"}
-_PACKAGES |= {"numpy", "opencv-python-headless", "pillow"}
+_PACKAGES |= {"av", "numpy", "opencv-python-headless", "pillow"}
 
 
 def provenance() -> dict[str, Any]:

@@ -57,9 +57,8 @@ class Attack:
     searches: bool = False
     one_step: StepLosses | None = None  # If it is a loss of each frame given its past.
     needs_actions: bool = False
-    fallback: "Attack | None" = (
-        None  # Runs in its place for a model that lacks its needs.
-    )
+    # Runs in its place for a model that lacks its needs.
+    fallback: "Attack | None" = None
     # From the task, every score, its own evidence and which windows are recited.
     examples: (
         Callable[[Task, Columns, Evidence, NDArray[np.bool_]], Examples] | None

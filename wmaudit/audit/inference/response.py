@@ -17,9 +17,8 @@ from wmaudit.core.world_model import Ability, abilities_of
 _WINDOWS = 8
 _PIXEL = 1e-3  # A quarter of a grey level. Less than this is rounding.
 _LOSS = 1e-5  # The same, as a share of a loss.
-_SPREAD = (
-    1e-3  # Of embeddings, as a share of their size. Half precision rounds by as much.
-)
+# Of embeddings, as a share of their size. Half precision rounds by as much.
+_SPREAD = 1e-3
 _NOISE = 1.2  # An answer must be this many times what a second call alone changes.
 
 

@@ -113,13 +113,12 @@ def _compare_sizes(*sides: Sequence[Episode]) -> list[str]:
             )
     (size,) = ours[_AS_READ]
     others = sorted(set().union(*ours.values(), *theirs.values()) - {size})
-    return [f"Frames were resized from {', '.join(others[:4])} to {size}."] * bool(
-        others
-    )
+    note = f"Frames were resized from {', '.join(others[:4])} to {size}."
+    return [note] if others else []
 
 
 def _sizes(side: Sequence[Episode]) -> dict[str, set[str]]:
-    """As recorded, by camera, and under two more keys."""
+    """As each camera recorded them, as any did, and as they were read."""
     found = collections.defaultdict(set)
     for episode in side:
         found[_AS_READ].add("{}x{}".format(*episode.frames.shape[1:3]))

@@ -41,9 +41,8 @@ _CONTAINERS = (minari_datasets, lerobot, rlds, zarr_buffers, robomimic)
 
 class Location(NamedTuple):
     path: Path
-    split: str = (
-        ""  # One of the dataset's own, or places such as 0-99,120, or all of it.
-    )
+    # One of the dataset's own, or places such as 0-99,120, or all of it.
+    split: str = ""
 
 
 class _Parts(NamedTuple):
@@ -67,9 +66,8 @@ def each_episode(given: Path, spec: ActionSpec, how: Reading) -> Iterator[Episod
             f"actions is one of {', '.join(ACTION_ORDERS)}, not {how.actions!r}."
         )
     left_out, blank = list(_parts(locate(given).path).passed_over), 0
-    held = (
-        None  # The last one reports what was passed over, so each waits for the next.
-    )
+    # The last one reports what was passed over, so each waits for the next.
+    held = None
     for stored, episode in _decoded(given, spec, how):
         if episode.contents.blank and how.cameras and len(stored.cameras) > 1:
             blank += 1

@@ -54,7 +54,7 @@ def parse_episode(name: str, stored: Stored, spec: ActionSpec, how: Reading) -> 
         rewards,
         contents,
         {wanted: _vector(stored, key, length) for wanted, key in vectors.items()},
-        None if how.group_by in GROUPINGS else _field(stored, how.group_by),
+        None if how.group_by in GROUPINGS else _field(stored, how.group_by) or None,
     )
 
 
