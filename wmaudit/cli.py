@@ -9,6 +9,7 @@ COMMANDS = {
     "mia": "Audit a world model: does it give its training data away?",
     "dream": "Set what an agent imagines against what happens",
     "evaluate": "Play whole games with a trained agent",
+    "export": "Write a run's model alone, without its data, to pass on",
     "report": "Make one page of many runs' scores, curves and audits",
     "convert": "Turn a log folder of the authors' DreamerV3 into a run",
     "sweep local": "Run many runs on this host's GPUs; `wmaudit sweep` is the same",

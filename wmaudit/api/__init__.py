@@ -3,6 +3,7 @@
 from wmaudit.api.agents import Policy, evaluate, make_player, train
 from wmaudit.api.audits import audit_model, audit_run
 from wmaudit.api.dreams import dream_run
+from wmaudit.api.exports import export
 from wmaudit.api.recordings import read_episodes
 from wmaudit.audit.attacks.base import Attack
 from wmaudit.audit.attacks.custom import make_attack
@@ -39,6 +40,7 @@ __all__ = [
     "audit_run",
     "dream_run",
     "evaluate",
+    "export",
     "load_model",
     "load_play",
     "make_attack",

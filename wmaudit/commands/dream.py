@@ -13,8 +13,11 @@ from absl import flags
 from wmaudit.commands.support import entry
 from wmaudit.commands.support.progress import progress_bar
 from wmaudit.dreams.result import DreamOptions
+from wmaudit.runs.folder import Export
 
-_RUN = flags.DEFINE_string("run", None, "The run's folder; by default the newest.")
+_RUN = flags.DEFINE_string(
+    "run", None, "A run or an export; by default the newest run."
+)
 _OUT = flags.DEFINE_string(
     "out", None, "Where to write; by default dream/ in the run folder."
 )
@@ -29,7 +32,8 @@ def main() -> None:
     given: dict[str, Any] = {name: flag.value for name, flag in _OPTIONS.items()}
     options = DreamOptions().updated(given)
     run = entry.chosen_run(_RUN.value, _ENV.value)
-    run.saved()
+    if not isinstance(run, Export):
+        run.saved()
 
     from rich.console import Console
 

@@ -8,7 +8,9 @@ from absl import flags
 from wmaudit.commands.support import entry
 from wmaudit.commands.support.training_console import evaluate_aloud
 
-_RUN = flags.DEFINE_string("run", None, "The run's folder; by default the newest.")
+_RUN = flags.DEFINE_string(
+    "run", None, "A run or an export; by default the newest run."
+)
 _EPISODES = flags.DEFINE_integer(
     "episodes", 100, "Games to play.", lower_bound=1, upper_bound=1000
 )

@@ -17,11 +17,9 @@ from wmaudit.dreams.result import CONTEXT, ERRORS, DreamOptions, DreamResult
 from wmaudit.dreams.statistics import measure
 from wmaudit.envs.player import GameFactory, open_game
 from wmaudit.nets.compute import Params
-from wmaudit.runs.checkpoints import load_part
-from wmaudit.runs.folder import Run, from_newest
+from wmaudit.runs.folder import Export, Run, from_newest
 from wmaudit.training.agent import Agent
-from wmaudit.training.linear_prior import LinearPrior, Moments
-from wmaudit.training.stored import load_agent
+from wmaudit.training.stored import load_agent, load_threshold
 
 
 def measure_dreams(
@@ -33,12 +31,11 @@ def measure_dreams(
 ) -> DreamResult:
     """Of the run's last checkpoint, by the built-in detectors and the caller's `own`."""
     detectors = detectors_for(run.config.lp, own)
-    prior = LinearPrior(run.config.linear_prior) if run.config.lp else None
 
     def load(run: Run) -> tuple[Agent, Params, float | None, str, int]:
         return (
             *load_agent(run),
-            _threshold(run, prior) if prior else None,
+            _threshold(run) if run.config.lp else None,
             run.describe(),
             run.step,
         )
@@ -87,13 +84,11 @@ def measure_dreams(
     )
 
 
-def _threshold(run: Run, prior: LinearPrior) -> float:
-    like = {"learner": {"statistics": {"linear_prior": Moments(*np.zeros(4))}}}  # type: ignore[arg-type]
-    stored = load_part(run.saved(), "training", like)
-    moments = stored["learner"]["statistics"]["linear_prior"]
-    if not moments.weight:
+def _threshold(run: Run) -> float:
+    if (threshold := load_threshold(run)) is None:
+        cure = "Train its run for more --steps, and export that again."
         raise UserError(
             f"{run.path} has made no update yet, so its Linear Prior has no threshold. "
-            "Train it for more --steps."
+            + (cure if isinstance(run, Export) else "Train it for more --steps.")
         )
-    return float(prior.threshold(moments))
+    return threshold

@@ -37,7 +37,7 @@ def save_checkpoint(run: Path, parts: Mapping[str, Any], progress: Progress) -> 
     """
     final = run / "checkpoints" / f"{progress.step:09d}"
     scratch = final.with_name(".partial")
-    arrays = {part: _named_leaves(jax.device_get(tree)) for part, tree in parts.items()}
+    arrays = {part: named_leaves(jax.device_get(tree)) for part, tree in parts.items()}
     checksums = {part: _crc32(leaves) for part, leaves in arrays.items()}
 
     def begin() -> None:
@@ -64,18 +64,23 @@ def save_checkpoint(run: Path, parts: Mapping[str, Any], progress: Progress) -> 
 
 def load_part(checkpoint: Path, part: str, like: T) -> T:
     """The pytree saved as `part`, as NumPy arrays. `like` gives structure and shapes."""
-    wanted = _named_leaves(like)
     checksum = read_progress(checkpoint).checksums[part]
     path = checkpoint / "arrays" / part
     with files.reading(path, cure(checkpoint)), _system_errors(), _this_host_alone():
         found: Any = ocp.load(path.parent.absolute(), checkpointable_name=part)
         if _crc32(found) != checksum:
             raise ValueError("wrong checksum")
+    return as_tree(found, like, path, "config.json")
+
+
+def as_tree(found: Mapping[str, Any], like: T, path: Path, settings: str) -> T:
+    """The named arrays of `path` as the pytree `like`, which the file `settings` gave."""
+    wanted = named_leaves(like)
     for name, leaf in wanted.items():
         if name not in found or found[name].shape != leaf.shape:
             raise UserError(
-                f"{path} does not fit the run's config.json: {name} differs. "
-                "Restore config.json as it was."
+                f"{path} does not fit the run's {settings}: {name} differs. "
+                f"Restore {settings} as it was."
             )
     return jax.tree.unflatten(jax.tree.structure(like), [found[n] for n in wanted])
 
@@ -101,7 +106,7 @@ def _this_host_alone() -> ocp.Context:
     return context
 
 
-def _named_leaves(tree: Any) -> dict[str, Any]:
+def named_leaves(tree: Any) -> dict[str, Any]:
     return {
         jax.tree_util.keystr(path, simple=True, separator="."): leaf
         for path, leaf in jax.tree.leaves_with_path(tree)

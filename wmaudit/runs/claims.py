@@ -12,7 +12,7 @@ from wmaudit.core.sources import Converted
 from wmaudit.core.specs import Specs
 from wmaudit.runs import migrations
 from wmaudit.runs.config import RunConfig
-from wmaudit.runs.folder import Run, inside, open_run
+from wmaudit.runs.folder import Run, inside, is_export, open_run
 from wmaudit.runs.metrics import metrics_path
 from wmaudit.runs.presets import defaults_of, differences, spell
 from wmaudit.runs.progress import checkpoints
@@ -67,6 +67,11 @@ def check_trainable(path: Path) -> None:
 def claim_run(path: Path, config: RunConfig, specs: Specs) -> Iterator[Run]:
     """Creates or reopens a run for training, and keeps other trainers out of it."""
     check_trainable(path)
+    if is_export(path):
+        raise UserError(
+            f"{path} is an export, which cannot train on. "
+            "Give --run the run that it came from, or a new folder."
+        )
     exists = (path / "config.json").exists
     if not exists() and any(not p.name.startswith(".") for p in path.glob("*")):
         if (path / "checkpoints").exists():

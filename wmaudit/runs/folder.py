@@ -1,10 +1,10 @@
-"""Finding and opening run folders."""
+"""Finding and opening run folders, and their exports."""
 
 import dataclasses
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from wmaudit.core import files
 from wmaudit.core.errors import UserError
@@ -20,6 +20,10 @@ from wmaudit.runs.registry import recipes
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 RUNS = Path("runs")
+EXPORT_FILE = "export.json"
+# The ledger, the first random play and the canaries follow from these settings. An
+# export leaves them out, and opens with these values in their place.
+NOT_EXPORTED = {"seed": 0, "holdout": 0.0, "canaries": 0}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,12 +61,45 @@ class Run:
 
     def describe(self) -> str:
         """Leaves the path out, so that a moved run gives the same results."""
+        return self._describe(f"seed {self.config.seed}")
+
+    def _describe(self, which: str) -> str:
         config, progress = self.config, self.progress()
         kind = "converted" if isinstance(config.source, Converted) else config.preset
         return (
-            f"{config.agent} ({kind}) on {config.game}, seed {config.seed}, "
+            f"{config.agent} ({kind}) on {config.game}, {which}, "
             f"after {spell_steps(progress.played, progress.idle)}"
         )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Export(Run):
+    """A run's model alone. It has weights, and no checkpoint, data or seed."""
+
+    reached: Progress  # The step counts alone.
+    sha256: str  # Of the weights' file.
+    threshold: float | None  # The Linear Prior's.
+
+    def saved(self) -> Path:
+        raise UserError(
+            f"{self.path} is an export, which holds a model and none of its data.\n"
+            "Use the run that it came from, or audit it on episodes of your own with "
+            "--members, --non_members and --out."
+        )
+
+    @property
+    def step(self) -> int:
+        return self.reached.step
+
+    def progress(self) -> Progress:
+        return self.reached
+
+    def describe(self) -> str:
+        return self._describe(f"export {self.sha256[:8]}")
+
+
+def is_export(path: Path) -> bool:
+    return (path / EXPORT_FILE).is_file() and not (path / "config.json").exists()
 
 
 def inside(run: Path, name: str) -> Path:
@@ -85,25 +122,48 @@ def open_run(folder: Run | PathLike) -> Run:
     if isinstance(folder, Run):
         return folder
     path = Path(folder).expanduser()
+    if is_export(path):
+        return _open_export(path)
     file = path / "config.json"
     if not file.is_file():
         raise UserError(f"{path} is not a run folder: there is no {file}.")
     with files.reading(file):
         stored = migrations.read(file, migrations.CONFIG)
-        if stored["agent"] not in recipes():
-            raise UserError(
-                f"{path} is a run of the agent {stored['agent']!r}, which is not known "
-                "here. Call wmaudit.api.register_agent first, or upgrade wmaudit."
-            )
-        try:
-            base = preset_config(stored["agent"], stored["preset"])
-            values = dotted(stored)
-            config = base.updated({name: values[name] for name in base.flat()})
-        except UserError as error:
-            raise UserError(f"{file} is damaged: {error}") from None
+        config = _config(stored, file)
         specs, chosen = Specs.from_json(stored["specs"]), frozenset(stored["chosen"])
     checkpoint = max(checkpoints(path), default=None)
     return Run(path, config, specs, checkpoint, chosen)
+
+
+def _open_export(path: Path) -> Export:
+    file = path / EXPORT_FILE
+    with files.reading(file):
+        stored = migrations.read(file, migrations.CONFIG)
+        own = stored["export"]
+        return Export(
+            path,
+            _config(stored | NOT_EXPORTED, file),
+            Specs.from_json(stored["specs"]),
+            checkpoint=None,
+            reached=Progress(
+                step=int(own["step"]), played=int(own["played"]), idle=int(own["idle"])
+            ),
+            sha256=str(own["sha256"]),
+            threshold=None if own["threshold"] is None else float(own["threshold"]),
+        )
+
+
+def _config(stored: dict[str, Any], file: Path) -> RunConfig:
+    if stored["agent"] not in recipes():
+        raise UserError(
+            f"{file.parent} is a run of the agent {stored['agent']!r}, which is not "
+            "known here. Call wmaudit.api.register_agent first, or upgrade wmaudit."
+        )
+    try:
+        base, values = preset_config(stored["agent"], stored["preset"]), dotted(stored)
+        return base.updated({name: values[name] for name in base.flat()})
+    except UserError as error:
+        raise UserError(f"{file} is damaged: {error}") from None
 
 
 def from_newest(run: Run, load: Callable[[Run], T]) -> T:
@@ -119,8 +179,8 @@ def from_newest(run: Run, load: Callable[[Run], T]) -> T:
 
 def is_overtaken(run: Run, step: int | None) -> bool:
     """Whether training has reached that later `step` since `run` was opened."""
-    newest = max(checkpoints(run.path), default=run.saved())
-    return step is not None and run.step < step <= int(newest.name)
+    newest = max((int(path.name) for path in checkpoints(run.path)), default=run.step)
+    return step is not None and run.step < step <= newest
 
 
 def refuse_if_overtaken(run: Run, step: int | None, kind: str) -> None:
@@ -132,7 +192,7 @@ def refuse_if_overtaken(run: Run, step: int | None, kind: str) -> None:
 
 
 def newest_run(root: Path = RUNS) -> Path:
-    """The run under `root` that saved a checkpoint last."""
+    """The run under `root` that saved a checkpoint last. Exports are passed over."""
     saved = [
         checkpoint
         for config in root.glob("*/config.json")

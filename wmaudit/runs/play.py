@@ -46,11 +46,11 @@ def discard_play(run: Path, start: int) -> None:
 def load_play(run: Run | PathLike, in_memory: bool = False) -> tuple[Steps, Ledger]:
     """What had been played at the run's checkpoint. Many frames may stay on disk."""
     run = open_run(run)
+    run.saved()
     if not run.config.plays:
         raise UserError(
             f"{run.path} learnt from recordings, so it has no play. Read {run.config.data}."
         )
-    run.saved()
     ledger, played = load_ledger(run), run.progress().played
     if isinstance(run.config.source, Converted):  # It keeps a sample of its play.
         played = len(ledger.withheld) * BLOCK_STEPS

@@ -19,7 +19,7 @@ from wmaudit.report.runs.published import TableOne
 from wmaudit.runs import migrations
 from wmaudit.runs.config import RunConfig
 from wmaudit.runs.evaluation import load_evaluation
-from wmaudit.runs.folder import Run, open_run
+from wmaudit.runs.folder import EXPORT_FILE, Run, is_export, open_run
 from wmaudit.runs.metrics import metrics_path, played, read_metrics
 
 METRICS = ("episode_return", "lp/flagged", "lp/rejected_real")
@@ -56,7 +56,7 @@ class Record:
 
 
 def find_runs(patterns: Sequence[str]) -> list[Path]:
-    """The run folders that the patterns match, or that lie directly in a match."""
+    """The runs and exports that the patterns match, or that lie directly in a match."""
     found: dict[Path, Path] = {}
     for pattern in patterns:
         literal = Path(pattern).expanduser()
@@ -77,9 +77,10 @@ def find_runs(patterns: Sequence[str]) -> list[Path]:
 
 
 def _runs_at(folder: Path) -> list[Path]:
-    if (folder / "config.json").exists():
+    if (folder / "config.json").exists() or is_export(folder):
         return [folder]
-    return sorted(config.parent for config in folder.glob("*/config.json"))
+    found = (*folder.glob("*/config.json"), *folder.glob(f"*/{EXPORT_FILE}"))
+    return sorted({file.parent for file in found})
 
 
 def read_records(paths: Sequence[Path]) -> tuple[list[Record], dict[Path, str]]:
@@ -96,6 +97,11 @@ def read_records(paths: Sequence[Path]) -> tuple[list[Record], dict[Path, str]]:
 
 
 def _read_record(path: Path) -> Record:
+    if is_export(path):
+        raise UserError(
+            f"{path} is an export, which has no seed or curves to report. "
+            "Give --runs the run that it came from."
+        )
     run = open_run(path)
     progress, steps = run.progress(), run.config.steps
     lines, whole = read_metrics(path, progress)
