@@ -3,6 +3,7 @@
 import dataclasses
 import errno
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from wmaudit.convert.pipeline import convert
 from wmaudit.core import files
 from wmaudit.dreams.pipeline import measure_dreams
 from wmaudit.dreams.result import DreamOptions
+from wmaudit.report.runs.page import write_report
 from wmaudit.report.runs.records import find_runs, read_records
 from wmaudit.runs.claims import claim_run
 from wmaudit.runs.evaluation import save_evaluation
@@ -70,6 +72,9 @@ def test_an_export_has_its_runs_weights(agent, tmp_path):
 
     assert_same(load_agent(export)[1], load_agent(run)[1])
     assert (export.step, export.specs) == (520, run.specs)
+    assert re.search(
+        r"on pong, export \w{8}, after 520 steps", api.Run.describe(export)
+    )
     assert [path.name for path in export.path.parent.iterdir()] == ["export"]
 
 
@@ -207,6 +212,8 @@ def test_what_needs_a_run_refuses_an_export_or_passes_it_over(exported):
             call()
     with pytest.raises(UserError, match="is an export, which cannot train on"):
         claim_run(exported.path, run.config, run.specs).__enter__()
+    with pytest.raises(UserError, match="is an export, which has no seed or curves"):
+        write_report([exported.path], root / "report")
     records, faults = read_records(find_runs([str(root)]))
 
     assert [record.path for record in records] == [run.path] == [newest_run(root)]

@@ -35,6 +35,8 @@ class Run:
     specs: Specs
     checkpoint: Path | None  # None before the first save.
     chosen: frozenset[str] = frozenset()  # The settings that were not left to defaults.
+    # Where it stands if it has no checkpoint. An export gives its step counts here.
+    reached: Progress = dataclasses.field(default_factory=Progress, compare=False)
 
     def saved(self) -> Path:
         if self.checkpoint is None:
@@ -47,7 +49,7 @@ class Run:
         return int(self.saved().name)
 
     def progress(self) -> Progress:
-        return read_progress(self.checkpoint) if self.checkpoint else Progress()
+        return read_progress(self.checkpoint) if self.checkpoint else self.reached
 
     def check_specs(self, found: Specs) -> None:
         if found != self.specs:
@@ -61,22 +63,22 @@ class Run:
 
     def describe(self) -> str:
         """Leaves the path out, so that a moved run gives the same results."""
-        return self._describe(f"seed {self.config.seed}")
-
-    def _describe(self, which: str) -> str:
         config, progress = self.config, self.progress()
         kind = "converted" if isinstance(config.source, Converted) else config.preset
         return (
-            f"{config.agent} ({kind}) on {config.game}, {which}, "
+            f"{config.agent} ({kind}) on {config.game}, {self._label}, "
             f"after {spell_steps(progress.played, progress.idle)}"
         )
+
+    @property
+    def _label(self) -> str:
+        return f"seed {self.config.seed}"
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Export(Run):
     """A run's model alone. It has weights, and no checkpoint, data or seed."""
 
-    reached: Progress  # The step counts alone.
     sha256: str  # Of the weights' file.
     threshold: float | None  # The Linear Prior's.
 
@@ -91,11 +93,9 @@ class Export(Run):
     def step(self) -> int:
         return self.reached.step
 
-    def progress(self) -> Progress:
-        return self.reached
-
-    def describe(self) -> str:
-        return self._describe(f"export {self.sha256[:8]}")
+    @property
+    def _label(self) -> str:
+        return f"export {self.sha256[:8]}"
 
 
 def is_export(path: Path) -> bool:

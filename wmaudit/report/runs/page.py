@@ -13,6 +13,7 @@ from wmaudit.report.runs.records import read_records
 from wmaudit.report.runs.variants import group, pairs, variant_of
 from wmaudit.report.tables import Table
 from wmaudit.runs.claims import has_stepped
+from wmaudit.runs.folder import is_export
 
 _TABLES = (
     *("benchmark", "partial", "differences", "per_game"),
@@ -34,7 +35,7 @@ def write_report(
     `baseline` is one of `runs`. Every other variant is then compared with its variant.
     """
     check_destination(folder, _REPORT)
-    runs = [run for run in runs if has_stepped(run)]
+    runs = [run for run in runs if has_stepped(run) or is_export(run)]
     if not runs:
         raise UserError("None of these runs has taken a step yet. Train one first.")
     records, faults = read_records(runs)
