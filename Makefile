@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 # JAX's CUDA build, where there is an NVIDIA GPU.
@@ -6,7 +6,7 @@ EXTRAS := dev$(shell nvidia-smi -L 2>/dev/null | grep -q GPU && echo ,cuda)
 INSTALLED := $(VENV)/.installed-$(EXTRAS)
 DEMO := runs/dreamer-krull-seed0-demo
 
-.PHONY: install demo lint test test-slow
+.PHONY: install demo demo-leak lint test test-slow
 
 install: $(INSTALLED)
 
@@ -18,6 +18,10 @@ $(INSTALLED): pyproject.toml
 demo: install
 	$(BIN)/wmaudit train --game=krull --preset=demo --run=$(DEMO)
 	$(BIN)/wmaudit mia --run=$(DEMO)
+
+demo-leak: install
+	$(BIN)/wmaudit testbed --name=scenes
+	$(BIN)/wmaudit mia --run=runs/scenes-seed0
 
 lint: install
 	$(BIN)/ruff check .

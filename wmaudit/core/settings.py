@@ -3,15 +3,14 @@
 import dataclasses
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from wmaudit.core.errors import UserError
 
-T = TypeVar("T")
 Value = bool | int | float | str
 
 
-def setting(
+def setting[T](
     default: T,
     help: str,
     *,

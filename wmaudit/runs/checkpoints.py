@@ -9,7 +9,7 @@ import traceback
 import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
@@ -26,7 +26,6 @@ from wmaudit.runs.progress import (
     write_progress,
 )
 
-T = TypeVar("T")
 _KEPT = 2  # The older one is the way back from a damaged newer one.
 
 
@@ -62,7 +61,7 @@ def save_checkpoint(run: Path, parts: Mapping[str, Any], progress: Progress) -> 
             shutil.rmtree(scratch, ignore_errors=True)
 
 
-def load_part(checkpoint: Path, part: str, like: T) -> T:
+def load_part[T](checkpoint: Path, part: str, like: T) -> T:
     """The pytree saved as `part`, as NumPy arrays. `like` gives structure and shapes."""
     checksum = read_progress(checkpoint).checksums[part]
     path = checkpoint / "arrays" / part
@@ -73,7 +72,7 @@ def load_part(checkpoint: Path, part: str, like: T) -> T:
     return as_tree(found, like, path, "config.json")
 
 
-def as_tree(found: Mapping[str, Any], like: T, path: Path, settings: str) -> T:
+def as_tree[T](found: Mapping[str, Any], like: T, path: Path, settings: str) -> T:
     """The named arrays of `path` as the pytree `like`, which the file `settings` gave."""
     wanted = named_leaves(like)
     for name, leaf in wanted.items():

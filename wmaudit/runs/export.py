@@ -8,7 +8,7 @@ import dataclasses
 import math
 import tempfile
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
@@ -21,14 +21,13 @@ from wmaudit.runs.folder import EXPORT_FILE, NOT_EXPORTED, Export, Run
 from wmaudit.runs.migrations import FORMAT_VERSION
 from wmaudit.runs.progress import Progress
 
-T = TypeVar("T")
 _WEIGHTS = "weights.npz"
 # The free text that a model needs. Any other may hold a path or a name, and is reset.
 _KEPT_TEXT = ("agent", "size", "game", "env", "camera")
 _LEARNT_FROM_RECORDINGS = ("world_model", "linear_prior")
 
 
-def exported_networks(params: dict[str, T], config: RunConfig) -> dict[str, T]:
+def exported_networks[T](params: dict[str, T], config: RunConfig) -> dict[str, T]:
     """On recordings the policy never trains, so it is only a function of the seed."""
     return {
         name: network
@@ -106,7 +105,7 @@ def write_export(
             )  # The system refuses to replace a folder that holds files.
 
 
-def load_weights(export: Export, like: T) -> T:
+def load_weights[T](export: Export, like: T) -> T:
     """As NumPy arrays. `like` gives structure and shapes."""
     path, wanted = export.path / _WEIGHTS, named_leaves(like)
     with files.reading(path):

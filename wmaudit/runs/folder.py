@@ -4,7 +4,7 @@ import dataclasses
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from wmaudit.core import files
 from wmaudit.core.errors import UserError
@@ -17,7 +17,6 @@ from wmaudit.runs.presets import preset_config
 from wmaudit.runs.progress import Progress, checkpoints, read_progress, spell_steps
 from wmaudit.runs.registry import recipes
 
-T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 RUNS = Path("runs")
 EXPORT_FILE = "export.json"
@@ -166,7 +165,7 @@ def _config(stored: dict[str, Any], file: Path) -> RunConfig:
         raise UserError(f"{file} is damaged: {error}") from None
 
 
-def from_newest(run: Run, load: Callable[[Run], T]) -> T:
+def from_newest[T](run: Run, load: Callable[[Run], T]) -> T:
     """What `load` reads. If training drops the checkpoint first, it reads the newest."""
     while True:
         try:

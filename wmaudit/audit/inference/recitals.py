@@ -45,7 +45,7 @@ class _Errors(NamedTuple):
         model, baseline, moving = (
             sliding_window_view(each, length, axis=1).mean(-1) for each in self
         )
-        counts = moving >= _MOVING
+        counts = np.asarray(moving, float) >= _MOVING
         ratio = model / np.where(counts, baseline, 1)
         return np.where(counts, np.maximum(model, ratio), np.inf).min(1)
 

@@ -41,7 +41,7 @@ def ignores_input(task: Task, attacks: Sequence[Attack], scores: Columns) -> boo
 
         return loss
 
-    probes = [
+    probes: list[tuple[Callable[[Batch, Batch], np.ndarray], float]] = [
         (last_loss(each.one_step), _LOSS * np.abs(scores[Column(each.name)]).mean())
         for each in attacks
         if each.one_step

@@ -81,7 +81,9 @@ def whole_operators(footage: Footage, rng: Rng) -> Case:
 def operators_on_both_sides(footage: Footage, rng: Rng) -> Case:
     """Some operators are mostly members, and the others mostly not."""
     members, others = [], []
-    for n, operator in enumerate(rng.permutation(len(footage) // RECORDINGS)[:10]):
+    for n, operator in enumerate(
+        rng.permutation(len(footage) // RECORDINGS)[:10].tolist()
+    ):
         own = _of_operators(footage, [operator])
         own = [own[index] for index in rng.permutation(RECORDINGS)]
         count = 1 if n % 2 else RECORDINGS - 1
@@ -219,7 +221,8 @@ def _of_operators(footage: Footage, operators: Iterable[int]) -> list[Episode]:
 def _with_copies(footage: Footage, rng: Rng) -> list[Episode]:
     """The ten episodes that move the most have ten copies each, among 50 others."""
     chosen = [
-        footage.episode("", n, stop=WINDOW) for n in rng.permutation(len(footage))
+        footage.episode("", n, stop=WINDOW)
+        for n in rng.permutation(len(footage)).tolist()
     ]
     by_motion = sorted(
         chosen[:60], key=lambda e: np.count_nonzero(np.diff(e.frames, axis=0))

@@ -154,6 +154,6 @@ def _band(axes: Axes, band: Band, colour: Any, line: str) -> None:
 
 
 def _say_if_empty(axes: Axes, text: str) -> None:
-    if not any(np.isfinite(line.get_ydata()).any() for line in axes.lines):
+    if not any(np.isfinite(np.asarray(line.get_ydata())).any() for line in axes.lines):
         axes.set_yticks([])
         axes.text(0.5, 0.5, text, ha="center", transform=axes.transAxes)

@@ -69,7 +69,7 @@ class Search:
             jnp.broadcast_to(jnp.asarray(start[:, None], jnp.float32), shape),
             jnp.zeros(shape, jnp.int32),
         )
-        for offset in self._offsets:
+        for offset in map(int, self._offsets):
             positions = offset + np.arange(self._chunk_frames)
             chunk = perceptual.embed(self._bank.frames(positions))
             if (short := self._sketches.get(offset)) is None:
