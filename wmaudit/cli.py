@@ -16,6 +16,7 @@ COMMANDS = {
     "sweep slurm": "Submit them to Slurm",
     "sweep status": "Show how each job of a sweep stands",
     "benchmark": "Time training, evaluation and audits on this machine",
+    "testbed": "Train a small model that leaks, to try audits and attacks on",
     "validate": "Measure the audit's own error rates",
 }
 

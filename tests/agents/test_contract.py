@@ -38,6 +38,7 @@ def audited(name, frames, actions):
         {
             "nll": model.nll(frames, actions, SEEDS),
             "latent_loss": model.latent_loss(frames, actions, SEEDS),
+            "surprise": model.surprise(frames, actions, SEEDS),
             "reconstruct": model.reconstruct(frames, actions, SEEDS)[:, 1:],
             "imagined": np.concatenate([frames[:, 1:CONTEXT] / 255, imagined], 1),
         }

@@ -6,16 +6,14 @@ import pytest
 
 from tests.audit import toys
 from wmaudit.audit import records
-from wmaudit.audit.attacks import examples
-from wmaudit.audit.attacks.base import Task
-from wmaudit.audit.attacks.columns import Column
-from wmaudit.audit.pipeline import Options, audit
+from wmaudit.audit.examination import Options, Reference
+from wmaudit.audit.inference import exposure
+from wmaudit.audit.pipeline import audit
 from wmaudit.audit.protocols import blocks, paper
 from wmaudit.audit.protocols.windows import training_data
 from wmaudit.audit.result import POLICIES, Verdict
 from wmaudit.audit.validation.planted import PlantedModel
 from wmaudit.core.errors import UserError
-from wmaudit.core.progress import silent
 from wmaudit.nets import perceptual as lpips
 
 WITHHELD = [0, 1] * 12
@@ -101,22 +99,20 @@ def test_the_headline_divergence_is_the_mean_over_policies(leaky):
 
 
 def test_no_canary_is_among_the_most_exposed_windows(sample):
-    model = Complete(toys.ACTIONS, training_data(sample.bank), 0.8)
     lowest_first = np.array([not w.info.canary for w in sample.windows], float)
-    scores = {Column("reconstruction"): lowest_first}
 
-    recited = np.zeros(len(sample.windows), bool)
+    ranked = exposure.ranked(sample, lowest_first, np.zeros(len(lowest_first), bool))
 
-    task = Task(model, sample, 0, toys.SIZES, silent)
-    _, exposed, _ = examples.filmstrips("reconstruction", task, scores, {}, recited)
-
-    assert [(s.window.member, s.window.canary) for s in exposed] == [(True, False)] * 4
-    assert len({strip.window.unit for strip in exposed}) == 4
+    exposed = [row.window for row in ranked.values()]
+    assert [(w.member, w.canary) for w in exposed] == [(True, False)] * 10
+    assert len({window.unit for window in exposed}) == 10
 
 
 def test_examples_show_the_rollouts_that_were_scored(leaky, sample):
     assert [strip.window.member for strip in leaky.examples] == [True, False]
-    assert all(strip.window.member for strip in leaky.most_exposed)
+    assert [s.window for s in leaky.most_exposed] == [
+        r.window for r in leaky.exposure[:4]
+    ]
     assert len(leaky.matches) == 2 * len(POLICIES)
     played = np.concatenate([clip.frames for clip in sample.bank])
     for strip in leaky.examples:
@@ -174,20 +170,21 @@ def test_prediction_is_set_against_repeating_the_last_frame(small):
 
 def test_references_reveal_a_leak_that_hard_windows_hide(sample):
     faint = PlantedModel(toys.ACTIONS, training_data(sample.bank), strength=0.01)
-    references = dict.fromkeys("ab", lambda: PlantedModel(toys.ACTIONS))
+    references = dict.fromkeys("ab", Reference(lambda: PlantedModel(toys.ACTIONS)))
 
     result = run_audit(faint, sample, attacks=["loss"], references=references)
 
     areas = {c.method: c.attacks["loss"].figures.auc for c in result.calibrations}
     assert result.attacks["loss"].figures.p_value > 0.05
     assert areas["reference"] == areas["lira"] == 1
+    assert result.decided_by.figures.p_value == result.p_value
     assert result.verdict is Verdict.LEAK
 
 
 def test_scores_follow_the_papers_equations(small):
     class Still(PlantedModel):
         def imagine(self, state, actions, seed):
-            return np.float32(state.context[:, -1:].repeat(45, 1) / 255)
+            return np.float32(state.context[:, -1:].repeat(actions.shape[1], 1) / 255)
 
     scores = values(
         run_audit(Still(toys.ACTIONS), small, attacks=["reconstruction", "loss"])
@@ -240,7 +237,8 @@ def test_scores_depend_on_the_seed_and_not_on_batches(small):
     assert usual.verdict is Verdict.TOO_LITTLE_DATA
     assert records.as_json(usual) == records.as_json(again)
     for name, scores in values(usual).items():
-        np.testing.assert_allclose(alone[name], scores[:0:-1], atol=3e-6)
+        if name != "best_h45":  # It is relative to the other windows.
+            np.testing.assert_allclose(alone[name], scores[:0:-1], atol=3e-6)
     assert all(reseeded["reconstruction_h45"] != values(usual)["reconstruction_h45"])
 
 

@@ -6,7 +6,8 @@ from scipy import stats
 
 from tests.audit import toys
 from wmaudit.audit.attacks.columns import WHOLE, Column
-from wmaudit.audit.pipeline import Options, audit
+from wmaudit.audit.examination import Options
+from wmaudit.audit.pipeline import audit
 from wmaudit.audit.protocols import folders
 from wmaudit.audit.validation import footage, situations, study
 from wmaudit.audit.validation.cache import CachedAuditor

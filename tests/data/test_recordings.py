@@ -13,15 +13,17 @@ from tests.data import datasets
 from tests.recordings import episode_of, read_episodes
 from wmaudit.audit.attacks import rollouts
 from wmaudit.audit.notes import about_contents
-from wmaudit.audit.protocols import recorded, stored_runs
+from wmaudit.audit.protocols import disputed, recorded, references, stored_runs
+from wmaudit.audit.span import Asked
 from wmaudit.core.errors import UserError
 from wmaudit.core.specs import Continuous, Discrete
 from wmaudit.data.formats.dataset import action_spec
 from wmaudit.data.recordings import Dataset, draw
 from wmaudit.data.split import Draw, Split
+from wmaudit.runs.folder import open_run
 from wmaudit.runs.presets import make_config, run_name
 from wmaudit.runs.progress import Progress, write_progress
-from wmaudit.runs.recordings import MEMBERS, WITHHELD, import_dataset
+from wmaudit.runs.recordings import MEMBERS, WITHHELD, import_dataset, load_recordings
 
 
 @pytest.fixture
@@ -316,3 +318,65 @@ def test_a_run_on_private_recordings_is_private(data):
     data.chmod(0o700)
 
     assert taken(data).run.path.stat().st_mode & 0o777 == 0o700
+
+
+def test_canaries_are_stamped_in_the_copy_and_have_a_fair_coin(tmp_path):
+    data = robot.record(tmp_path / "arm", count=60, length=8)
+
+    found = taken(data, canaries=40, holdout=0.05)
+
+    draws, corners = found.split.draws, set()
+    for name, episode in found.episodes().items():
+        changed = (episode.frames != np.load(data / name)["frames"]).any(-1)
+        assert changed[:, 24:, 24:].all() == changed.any() == draws[name].canary
+        assert not changed[:, :24].any() and not changed[:, :, :24].any()
+        if draws[name].canary:
+            corners |= {frame[24:, 24:].tobytes() for frame in episode.frames}
+    assert len(corners) == 40
+    assert 12 <= sum(draw.withheld for draw in draws.values() if draw.canary) <= 28
+    windows = recorded.sample(found.episodes(), found.split, 0).windows
+    assert len({w.info.unit for w in windows if w.info.canary}) == 40
+    with pytest.raises(UserError, match="too few for 61 canaries"):
+        taken(data, "other", canaries=61)
+
+
+def trained(data, run, **settings):
+    path = taken(data, run, **settings).run.path
+    write_progress(path / "checkpoints" / "000000009", Progress(step=9, played=9))
+    return open_run(path)
+
+
+def test_a_reference_is_another_seed_on_the_same_recordings(data, tmp_path):
+    target, good, twin = (trained(data, f"run{n}", seed=n % 2) for n in range(3))
+    foreign = trained(robot.record(tmp_path / "other", count=9), "run3", seed=3)
+
+    chosen, (unused,) = references.choose(
+        target, None, [each.path for each in (target, good, twin, foreign)]
+    )
+
+    assert chosen == [good]
+    assert "shares its members" in unused.items[0]
+    assert "other recordings" in unused.items[1]
+    sample = stored_runs.sample(target, "matched", None, 0)
+    withheld = load_recordings(good).sides[WITHHELD].lengths
+    assert references.standing(good, sample).tolist() == [
+        w.info.place.source.partition("/")[2] in withheld for w in sample.windows
+    ]
+
+
+@pytest.mark.parametrize("agent", ["dreamer", "storm"])
+def test_candidates_meet_what_a_run_withheld_and_are_read_alike(data, agent):
+    run = trained(data, "run", agent=agent)
+
+    sample, episodes, sources = disputed.against_run(
+        run, read_episodes(data), Asked(), "folder"
+    )
+
+    numbers = dict(
+        zip((w.info.place.source for w in sample.windows), episodes, strict=True)
+    )
+    withheld = load_recordings(run).sides[WITHHELD].lengths
+    assert sources == [f"candidates/{n:02}.npz" for n in range(8)]
+    assert numbers.keys() - set(sources) == {f"non_members/{name}" for name in withheld}
+    for name in withheld:
+        assert numbers[f"candidates/{name}"] == numbers[f"non_members/{name}"]

@@ -147,3 +147,19 @@ def test_copies_fall_on_one_side_and_each_table_holds_its_own(tmp_path, group_by
     assert not firsts[MEMBERS] & firsts[WITHHELD]
     strangers = {draw.group for draw in found.split.draws.values() if draw.stranger}
     assert len(strangers) == (3 if group_by == "folder" else 0)
+
+
+def test_canaries_leave_strangers_unseen_and_every_group_on_both_sides():
+    outlines = operators(14, 4)
+
+    for seed in range(10):
+        draws = draw_split(outlines, "folder", seed, 0.2, canaries=8).draws
+
+        strangers = {n.split("/")[0] for n, draw in draws.items() if draw.stranger}
+        assert len(strangers) == 3 and sum(d.canary for d in draws.values()) == 8
+        assert all(d.withheld for n, d in draws.items() if n.split("/")[0] in strangers)
+        for group in {draw.group for draw in draws.values()} - {None}:
+            coins = {
+                d.coin for d in draws.values() if d.group == group and not d.canary
+            }
+            assert coins == {False, True}

@@ -4,7 +4,8 @@ import shutil
 import pytest
 
 from tests.report.made_up_runs import write_run
-from wmaudit.audit.folder import extent
+from wmaudit.audit.folder import Scope, extent
+from wmaudit.audit.span import PAPER
 from wmaudit.commands.support.training_console import evaluate_aloud
 from wmaudit.core.errors import UserError
 from wmaudit.runs.evaluation import save_evaluation
@@ -65,6 +66,6 @@ def test_a_result_of_an_earlier_checkpoint_never_displaces_a_later_one(tmp_path)
 
     assert save_evaluation(early, [1.0, 2.0])[1].name == "evaluation-step500.json"
     with pytest.raises(UserError, match="its audit of step 900 stays"):
-        extent("model", ["loss"], False, early).lacks({"step": 900})
+        extent(Scope("model", ["loss"], False, PAPER), early).lacks({"step": 900})
     shutil.rmtree(late.checkpoint)  # The way back from a damaged one.
     assert save_evaluation(early, [1.0])[1].name == "evaluation.json"

@@ -57,7 +57,7 @@ def test_the_newest_run_is_audited_with_references(tmp_path):
     assert stored["verdict"] == "too_little_data"
     assert stored["attacks_run"] == ["reconstruction", "loss", "divergence", "latent"]
     assert list(stored["breakdown"]) == ["decoder", "dynamics", "rollout"]
-    assert stored["calibrations"]["reference"]["references"] == ["runs/other"]
+    assert stored["calibrations"]["reference"]["references"] == ["reference 1 (seed 1)"]
     with (report.parent / "scores.csv").open() as file:
         rows = [
             (int(row["start"]), row["member"], bool(row["divergence_h45"]))
@@ -85,13 +85,23 @@ def test_the_command_and_the_python_call_agree_and_a_failure_keeps_the_audit(tmp
     inside = toys.save_episodes(tmp_path / "in", 10, seed=0)
     outside = toys.save_episodes(tmp_path / "out", 10, seed=1, brightness=60)
 
-    done = mia(tmp_path, "--model=mine:blank", "--attack=loss", "--seed=3", *EPISODES)
+    flags = "--attack=latent, loss", "--seed=3", "--fail_on=leak,confounded"
+
+    done = mia(tmp_path, "--model=mine:blank", *flags, *EPISODES)
     failed = mia(tmp_path, "--model=mine:broken", *EPISODES)
     result = audit_model(
-        PlantedModel(5), inside, outside, attacks=["loss"], seed=3, name="mine:blank"
+        PlantedModel(5),
+        inside,
+        outside,
+        attacks=["loss", "latent"],
+        seed=3,
+        name="mine:blank",
     )
 
-    assert done.returncode == 0, done.stderr
+    assert (done.returncode, done.stderr) == (
+        3,
+        "Failed, since --fail_on lists confounded.\n",
+    )
     assert failed.returncode == 1 and "`decode` returned NaN" in failed.stderr
     stored = json.loads((tmp_path / "audit" / "audit.json").read_text())
     assert stored == json.loads(json.dumps(as_json(result)))
@@ -103,9 +113,12 @@ def test_the_command_and_the_python_call_agree_and_a_failure_keeps_the_audit(tmp
     [
         ([], "no trained run"),
         (["--attack=los"], "reconstruction|loss"),
+        (["--fail_on=leaks"], "leak|no_leak_found"),
+        (["--fail_on="], "leak|no_leak_found"),
+        (["--candidates=in", *EPISODES], "Leave out --members"),
         (["--seed=-1"], "non-negative"),
         (["--run=nowhere"], "not a run folder"),
-        (["--model=a:b", "--members=in"], "--non_members=DIR and --out=DIR"),
+        (["--model=a:b", "--members=in"], "--non_members=PATH and --out=PATH"),
         (["--model=a:b", "--run=x", *EPISODES], "Give one of them"),
         (["--model=a:b", "--protocol=paper", *EPISODES], "a run's own play"),
     ],
@@ -146,10 +159,10 @@ def test_episodes_are_resized_for_a_run(tmp_path):
         frames = rng.integers(256, size=(50, 105, 80, 3), dtype=np.uint8)
         np.savez(tmp_path / side / "0.npz", frames=frames, actions=np.ones(49, int))
 
-    done = mia(tmp_path, "--run=run", "--attack=loss", *EPISODES)
+    done = mia(tmp_path, "--run=run", "--attack=loss", "--fail_on=leak", *EPISODES)
 
     assert done.returncode == 0, done.stderr
-    assert f"from 105x80 to the model's {toys.SIDE}x{toys.SIDE}" in done.stdout
+    assert f"from 105x80 to {toys.SIDE}x{toys.SIDE}" in done.stdout
 
 
 def test_an_audit_against_a_shadow_run_has_a_folder_of_its_own(tmp_path):

@@ -59,3 +59,12 @@ def test_entropy_and_kl_are_scipys(mix):
 
     np.testing.assert_allclose(entropy, stats.entropy(p, axis=-1), atol=1e-5)
     np.testing.assert_allclose(kl, stats.entropy(p, q, axis=-1).sum(-1), rtol=1e-5)
+
+
+def test_surprise_has_mean_zero_and_variance_one_under_the_models_own_draws():
+    log_p = jax.nn.log_softmax(np.array([2.0, 0.5, 0.0, -1.0]))
+
+    each = np.asarray(categorical.surprise(log_p, np.eye(4)))
+
+    assert (np.diff(each) > 0).all()
+    np.testing.assert_allclose(np.exp(log_p) @ np.c_[each, each**2], [0, 1], atol=1e-5)

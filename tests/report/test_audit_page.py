@@ -14,7 +14,7 @@ from wmaudit.report.audit.page import write_pages
 from wmaudit.report.audit.tables import HEADLINES
 
 FIGURES = ["histograms", "roc"]
-FILMSTRIPS = ["filmstrips", "matches", "most_exposed"]
+FILMSTRIPS = ["extracted", "filmstrips", "matches", "most_exposed"]
 
 
 def write_report(result, folder):
@@ -32,7 +32,7 @@ def test_the_page_stands_alone_in_a_browser(page, browse):
     shown = browse(page)
 
     assert shown["sections"] == [
-        *("verdict", "groups", "attacks", "paper", "curves"),
+        *("verdict", "groups", "attacks", "extraction", "paper", "curves"),
         *("controls", "calibrated", "breakdown", "ages"),
     ]
     assert shown["images"] == {f"figure-{name}": 1500 for name in FIGURES}
@@ -52,11 +52,17 @@ def test_the_page_stands_alone_in_a_browser(page, browse):
 def test_the_evidence_has_the_frames_and_the_names(page, browse):
     shown = browse(page.with_name("evidence.html"))
 
-    assert shown["sections"] == ["recited", "filmstrips", "exposed", "matches"]
+    assert shown["sections"] == [
+        "recited",
+        "extracted",
+        "exposed",
+        "filmstrips",
+        "matches",
+    ]
     assert shown["images"] == {f"figure-{name}": 1500 for name in FILMSTRIPS}
     assert (shown["scripts"], shown["overflow"]) == (0, 0)
     assert "shows training data" in shown["text"]
-    assert shown["text"].count("<script>document.title='x'</script>") == 3
+    assert shown["text"].count("<script>document.title='x'</script>") == 4
 
 
 def test_the_page_refers_to_no_other_file(page):

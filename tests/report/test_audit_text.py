@@ -8,7 +8,6 @@ from tests.report.made_up import AWKWARD, audit, bare_audit
 from wmaudit.audit.records import stored_step
 from wmaudit.audit.result import (
     BlindControl,
-    Figures,
     PredictionError,
     PValues,
     Verdict,
@@ -60,12 +59,9 @@ def test_the_blind_control_says_what_it_means(p_value, decides, meaning):
 
 def test_a_leak_outside_the_headline_scores_is_pointed_out():
     whole = audit()
-    weak = dataclasses.replace(whole.attacks["loss"], figures=Figures(p_value=0.2))
 
-    text = piped(audit(attacks={"loss": weak}, scores=(weak, whole.scores[0])))
-
-    assert "none of these headline scores, but in reconstruction_h15." in text
-    assert "none of these" not in piped(whole)
+    assert "reconstruction_h15 *" in piped(audit(decided_by=whole.scores[0]))
+    assert "decided the verdict" not in piped(audit(decided_by=None))
 
 
 def test_names_are_neither_markup_nor_terminal_codes():

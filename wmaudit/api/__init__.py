@@ -2,6 +2,7 @@
 
 from wmaudit.api.agents import Policy, evaluate, make_player, train
 from wmaudit.api.audits import audit_model, audit_run
+from wmaudit.api.candidates import audit_candidates
 from wmaudit.api.dreams import dream_run
 from wmaudit.api.exports import export
 from wmaudit.api.recordings import read_episodes
@@ -36,6 +37,7 @@ __all__ = [
     "RunConfig",
     "Settings",
     "UserError",
+    "audit_candidates",
     "audit_model",
     "audit_run",
     "dream_run",

@@ -8,13 +8,14 @@ from typing import Any
 
 from jax.sharding import Mesh
 
+from wmaudit.api.reading import read_sides, reading_for, span_for
 from wmaudit.audit.attacks import scoring
 from wmaudit.audit.attacks.base import Attack
 from wmaudit.audit.attacks.builtin import ATTACKS, resolve
+from wmaudit.audit.examination import Options, Reference
 from wmaudit.audit.folder import AUDIT, Scope, extent
 from wmaudit.audit.models.checked import CheckedModel
-from wmaudit.audit.models.declared import as_size, declared_by
-from wmaudit.audit.pipeline import Options, audit
+from wmaudit.audit.pipeline import audit
 from wmaudit.audit.protocols import folders, stored_runs
 from wmaudit.audit.protocols import references as other_runs
 from wmaudit.audit.protocols.samples import Sample
@@ -24,11 +25,9 @@ from wmaudit.audit.span import Asked
 from wmaudit.core.devices import on_writer, share_gpu
 from wmaudit.core.progress import Reporter, silent
 from wmaudit.core.results import Extent, as_choices, choose_folder, replacing_results
-from wmaudit.core.world_model import WorldModel, action_spec_of
-from wmaudit.data import action_order
-from wmaudit.data.choices import Reading, names
-from wmaudit.data.formats.dataset import each_episode, locate
-from wmaudit.data.spill import on_disk
+from wmaudit.core.world_model import WorldModel
+from wmaudit.data.choices import names
+from wmaudit.data.formats.dataset import locate
 from wmaudit.report.audit.page import write_pages
 from wmaudit.runs.folder import PathLike, Run, folder_of, from_newest, open_run
 from wmaudit.training.stored import load_model
@@ -83,40 +82,24 @@ def audit_model(
     Raises:
         UserError: For bad input, or a model that misbehaves.
     """
-    loaders = {
-        f"reference {number}": (lambda other=other: other)
-        for number, other in enumerate(references, start=1)
-    }
     options = Options(
         attacks=attacks,
         seed=seed,
-        references=loaders,
+        references=as_references(references),
         batch_size=batch_size,
         progress=progress,
     )
     share_gpu()
     checked = CheckedModel(model)
-    own, spec = checked.declared, action_spec_of(checked)
-    asked = dataclasses.replace(own.span, **Asked(context, horizon, stride).given)
-    vectors = [
-        name for each in (model, *references) for name in declared_by(each).vectors
-    ]
-    size = as_size(frame_size) or own.frame_size
-    how = Reading(
-        actions, names(cameras) or own.cameras, size, names(vectors), group_by
-    )
+    asked = span_for(model, Asked(context, horizon, stride))
+    how = reading_for([model, *references], actions, cameras, frame_size, group_by)
     scope = Scope(
         name or type(model).__name__, _names(attacks), bool(references), asked.span
     )
     scoring.plan(checked, resolve(attacks))  # Refuses a model before the long read.
     choices = _choices(out, extent(scope))
     sides = Path(members).expanduser(), Path(non_members).expanduser()
-    read = [on_disk(each_episode(side, spec, how), side) for side in sides]
-    if check_actions:
-        onsets = {
-            s: action_order.onset(r, spec) for s, r in zip(sides, read, strict=True)
-        }
-        action_order.check(onsets, actions)
+    read = read_sides(model, sides, how, check_actions)
     sample = folders.sample(read[0], read[1], asked, group_by)
     covered = extent(_as_sampled(scope, sample))
     _choices(out, covered)
@@ -155,13 +138,16 @@ def audit_run(
         mesh: Devices to share the work among, from `wmaudit.core.devices.choose_mesh`.
     """
     run, other = open_run(run), open_run(shadow) if shadow else None
+    for each in filter(None, (run, other)):
+        each.saved()
     paths = list(map(folder_of, references or ()))
     chosen, notes = (
         ([], []) if references is None else other_runs.choose(run, other, paths)
     )
     loaders = {
-        f"reference {number} (seed {each.config.seed})": functools.partial(
-            from_newest, each, load_model
+        f"reference {number} (seed {each.config.seed})": Reference(
+            functools.partial(from_newest, each, load_model),
+            functools.partial(other_runs.standing, each),
         )
         for number, each in enumerate(chosen, start=1)
     }
@@ -193,6 +179,13 @@ def audit_run(
     result = audit(model, sample.noting(notes), subject, options)
     covered = extent(scope, run)
     return _saved(dataclasses.replace(result, step=run.step), choices, covered, sources)
+
+
+def as_references(models: Sequence[Any]) -> dict[str, Reference]:
+    return {
+        f"reference {number}": Reference(functools.partial(lambda x: x, model))
+        for number, model in enumerate(models, start=1)
+    }
 
 
 def _as_sampled(scope: Scope, sample: Sample) -> Scope:

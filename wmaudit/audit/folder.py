@@ -11,7 +11,7 @@ from wmaudit.core.ownership import Layout, with_suffixes
 from wmaudit.core.results import Extent
 from wmaudit.runs.folder import Run, refuse_if_overtaken
 
-_FILMSTRIPS = ("filmstrips", "most_exposed", "matches")
+_FILMSTRIPS = ("extracted", "scenes", "filmstrips", "most_exposed", "matches")
 AUDIT = Layout(
     "mia",
     [
@@ -19,12 +19,13 @@ AUDIT = Layout(
         *("report.html", "audit.json"),
         *with_suffixes("figures", ("roc", "histograms"), "png", "pdf"),
         # These show frames, or name files.
-        *("evidence.html", "scores.csv"),
+        *("evidence.html", "scores.csv", "exposure.csv"),
         *with_suffixes("evidence", _FILMSTRIPS, "png", "pdf"),
     ],
     signatures={
         "audit.json": b'"non_member_units"',
         "scores.csv": b"source,start,unit,member,canary,age,",
+        "exposure.csv": b"source,score,p_value,exposed,recited,",
         "report.html": b"<code>audit.json</code> has these numbers",
         "evidence.html": b"<code>scores.csv</code> has a row for each window",
     },

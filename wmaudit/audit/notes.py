@@ -22,8 +22,8 @@ class Listing(NamedTuple):
     what: str  # This alone may be.
     items: tuple[str, ...]
 
-    def counted(self) -> str:
-        return f"{self.what}: {len(self.items):,}, listed in evidence.html."
+    def counted(self, where: str = "evidence.html") -> str:
+        return f"{self.what}: {len(self.items):,}, listed in {where}."
 
     def named(self, most: int = 5) -> str:
         more = len(self.items) - most

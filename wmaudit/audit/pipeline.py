@@ -1,36 +1,31 @@
 """One audit, from a model and a sample to its result."""
 
-import dataclasses
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from jax.sharding import Mesh
 from numpy.typing import NDArray
 
 from wmaudit.audit import notes
-from wmaudit.audit.attacks import scoring
-from wmaudit.audit.attacks.base import Attack, Examples, Task
+from wmaudit.audit.attacks.base import Examples, Task
 from wmaudit.audit.attacks.builtin import (
-    ATTACKS,
     BUILT_IN,
     DIVERGENCE,
     LATENT,
     RECONSTRUCTION,
     resolve,
 )
-from wmaudit.audit.attacks.columns import EACH_STEP, PREDICTION, Column
+from wmaudit.audit.attacks.columns import BEST, EACH_STEP, PREDICTION, Column
 from wmaudit.audit.attacks.divergence.attack import columns as divergence_columns
 from wmaudit.audit.attacks.pixel_errors import ENCODE_DECODE
-from wmaudit.audit.attacks.sharing import score_on
-from wmaudit.audit.attacks.sizes import MOST_IN_A_BATCH, Sizes, default_sizes
 from wmaudit.audit.calibration.builtin import CALIBRATIONS
-from wmaudit.audit.inference import paper, subgroups, verdict
+from wmaudit.audit.examination import Options, examine
+from wmaudit.audit.extraction.pipeline import extract
+from wmaudit.audit.inference import exposure, paper, privacy, subgroups, verdict
 from wmaudit.audit.inference.figures import figures
 from wmaudit.audit.inference.judgement import Findings, judge
-from wmaudit.audit.inference.measurement import Measurements, measure
+from wmaudit.audit.inference.measurement import Measurements
 from wmaudit.audit.inference.units import Units
-from wmaudit.audit.models.checked import CheckedModel
 from wmaudit.audit.protocols.samples import Sample
 from wmaudit.audit.result import (
     AuditResult,
@@ -44,59 +39,28 @@ from wmaudit.audit.result import (
     Verdict,
     WindowInfo,
 )
-from wmaudit.core.errors import UserError
-from wmaudit.core.progress import Reporter, silent
 from wmaudit.core.world_model import WorldModel
 from wmaudit.stats.auc import POWER
+from wmaudit.stats.estimates import LEVEL
 
 # Where a leak lives, and the score that isolates each place.
 _BREAKDOWN = {"decoder": ENCODE_DECODE, "dynamics": LATENT, "rollout": RECONSTRUCTION}
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Options:
-    attacks: Sequence[str | Attack] = ATTACKS
-    seed: int = 0
-    # Models that never saw the sample, by name. Each is loaded only when it is needed.
-    references: Mapping[str, Callable[[], WorldModel]] = dataclasses.field(
-        default_factory=dict
-    )
-    sizes: Sizes | None = None  # By default, those that suit the device and the frames.
-    batch_size: int | None = None  # Windows in one call of the model, in their place.
-    progress: Reporter = silent
-    mesh: Mesh | None = None  # Devices to share the windows among.
-
-    def __post_init__(self) -> None:
-        resolve(self.attacks)
-        if self.batch_size is not None and not 1 <= self.batch_size <= MOST_IN_A_BATCH:
-            raise UserError(
-                f"The batch size is {self.batch_size}. Use 1 to {MOST_IN_A_BATCH}."
-            )
-        if self.seed < 0:
-            raise UserError(f"The seed is {self.seed}. Use 0 or more.")
-
-
 def audit(
     model: WorldModel, sample: Sample, subject: str, options: Options
 ) -> AuditResult:
-    checked, seed = CheckedModel(model), options.seed
-    infos = tuple(window.info for window in sample.windows)
-    sizes = options.sizes or default_sizes(
-        sample.frame_shape, options.batch_size, sample.span
+    task, (chosen, _, skipped), raw, evidence, measured = examine(
+        model, sample, options
     )
-    wanted = resolve(options.attacks)
-    chosen, others, skipped = scoring.plan(checked, wanted)
-
-    task = Task(checked, sample, seed, sizes, options.progress)
-    raw, evidence = score_on(options.mesh, task, [*chosen, *others])
-    references = []
-    for load in options.references.values():
-        other = CheckedModel(load())
-        shared = [a for a in chosen if not (a.searches or scoring.lacks(other, a))]
-        references.append(score_on(options.mesh, task._replace(model=other), shared)[0])
-    measured = measure(task, chosen, raw, references, evidence)
-    findings = judge(sample, measured, seed)
+    infos, seed = tuple(window.info for window in sample.windows), options.seed
+    extraction, tested = None, Units.tested(infos)
+    if RECONSTRUCTION in chosen and tested.fewest:
+        extraction = extract(task, tested)
+    findings = judge(sample, measured, seed, bool(extraction and extraction.found))
     judged, units, values = findings.main, findings.main.units, findings.scores
+    best = findings.best.values
+    exposed = exposure.ranked(sample, best, findings.recited)
     cleared = judged.verdict is Verdict.NO_LEAK_FOUND
     checks = Controls(
         blind=judged.blind,
@@ -108,12 +72,12 @@ def audit(
     )
     scores = {
         column: _describe(column, each, units, judged.test.adjusted.get(column), task)
-        for column, each in (raw | values).items()
+        for column, each in (raw | values | {BEST: best}).items()
         if column.horizon != EACH_STEP
     }
     headlines = {attack.name: scores[Column(attack.name)] for attack in chosen}
     shown = [
-        attack.examples(task, values, evidence[attack.name], findings.recited)
+        attack.examples(task, values, evidence[attack.name], list(exposed))
         for attack in chosen
         if attack.examples
     ]
@@ -142,18 +106,27 @@ def audit(
         doubts=judged.doubts,
         recited=tuple(itertools.compress(infos, findings.recited)),
         prediction=_prediction(measured, infos),
-        groups=_groups(findings, task),
+        groups=_groups(findings, task, RECONSTRUCTION in chosen),
         why_no_groups=None if findings.groups else sample.why_no_groups,
         summary=verdict.summary(judged, sample, headlines),
         caveats=verdict.caveats(judged, sample.as_paper, checks.duplicates),
         remarks=(
             *sample.notes,
-            *notes.from_model(checked.notes, (c.place.source for c in sample.bank)),
+            *notes.from_model(task.model.notes, (c.place.source for c in sample.bank)),
         ),
         attacks=headlines,
+        best=scores[BEST],
+        best_parts=findings.best.parts,
+        decided_by=_deciding(scores) if judged.verdict is Verdict.LEAK else None,
+        exposure=tuple(exposed.values()),
+        extraction=extraction,
+        epsilon=privacy.lower_bound(sample, best, seed)
+        if judged.verdict is not Verdict.CONFOUNDED
+        else None,
         skipped=skipped,
         descriptions={
-            a.name: a.description for a in (*BUILT_IN.values(), *wanted, *chosen)
+            a.name: a.description
+            for a in (*BUILT_IN.values(), *resolve(options.attacks), *chosen)
         },
         windows=infos,
         scores=tuple(scores.values()),
@@ -164,13 +137,24 @@ def audit(
             for place, attack in _BREAKDOWN.items()
             if Column(attack.name) in scores
         },
-        canaries=subgroups.canaries(values, infos, seed),
+        canaries=subgroups.canaries({BEST: best} | values, infos, seed),
         ages=subgroups.by_age(values, infos, seed),
         paper_table=paper_table,
         examples=examples.typical,
         most_exposed=examples.most_exposed,
         matches=examples.matches,
     )
+
+
+def _deciding(scores: Mapping[Column, Score]) -> Score | None:
+    """Of those with the least p-value, `best`, or else the farthest from chance."""
+
+    def order(column: Column) -> tuple[float, bool, float]:
+        found = scores[column].figures
+        return found.p_value or 1, column != BEST, -abs((found.auc or 0) - 0.5)
+
+    first = min(scores, key=order)
+    return scores[first] if order(first)[0] < LEVEL else None
 
 
 def _prediction(
@@ -187,7 +171,7 @@ def _prediction(
     )
 
 
-def _groups(findings: Findings, task: Task) -> Groups | None:
+def _groups(findings: Findings, task: Task, draws: bool) -> Groups | None:
     if (judged := findings.groups) is None:
         return None
     units, test = judged.units, judged.test
@@ -197,6 +181,7 @@ def _groups(findings: Findings, task: Task) -> Groups | None:
         summary=verdict.group_summary(judged, task.sample),
         known=units.members,
         strangers=units.non_members,
+        extraction=extract(task, units) if draws else None,
         attacks=subgroups.headline_figures(
             findings.scores, units, task.seed, test.adjusted
         ),

@@ -1,15 +1,15 @@
-"""An audit as audit.json and scores.csv."""
+"""An audit as audit.json, scores.csv and exposure.csv."""
 
 import csv
 import dataclasses
 import io
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from wmaudit.audit.result import AuditResult, Figures, Score
+from wmaudit.audit.result import AuditResult, Extraction, Figures, Groups, Score
 from wmaudit.core import files
 
 FORMAT_VERSION = 1
@@ -17,8 +17,20 @@ FORMAT_VERSION = 1
 
 def write_records(result: AuditResult, folder: Path) -> None:
     files.write_json(folder / "audit.json", as_json(result))
-    with files.replacing(folder / "scores.csv") as file:
-        file.write(as_csv(result).encode(errors="backslashreplace"))
+    write_csv(folder / "scores.csv", as_csv(result))
+    write_csv(folder / "exposure.csv", exposure_csv(result))
+
+
+def write_csv(path: Path, text: str) -> None:
+    with files.replacing(path) as file:
+        file.write(text.encode(errors="backslashreplace"))
+
+
+def csv_text(header: str, rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    # Quoted, so that a file's name stays one cell whatever a spreadsheet splits on.
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerows(rows)
+    return f"{header}\n{text.getvalue()}"
 
 
 def as_json(result: AuditResult) -> dict[str, Any]:
@@ -37,7 +49,7 @@ def as_json(result: AuditResult) -> dict[str, Any]:
         "cameras": result.cameras,
         "episodes": result.episodes,
         "prediction": result.prediction and plain(result.prediction),
-        "groups": result.groups and plain(result.groups),
+        "groups": result.groups and _groups(result.groups),
         "why_no_groups": result.why_no_groups,
         "summary": result.summary,
         "caveats": result.caveats,
@@ -53,6 +65,12 @@ def as_json(result: AuditResult) -> dict[str, Any]:
         "attacks_run": list(result.attacks),
         "skipped": result.skipped,
         "attacks": absent | _figures(result.attacks),
+        "best": plain(result.best.figures) | {"parts": result.best_parts},
+        "decided_by": result.decided_by and result.decided_by.name,
+        "exposed": sum(row.exposed for row in result.exposure),
+        "extraction": result.extraction and _extraction(result.extraction),
+        "epsilon_lower_bound": result.epsilon and result.epsilon.lower_bound,
+        "epsilon": result.epsilon and plain(result.epsilon),
         "controls": plain(result.controls),
         "calibrations": {
             each.method: {"references": each.references, **_figures(each.attacks)}
@@ -76,31 +94,54 @@ def stored_step(stored: Mapping[str, Any]) -> int | None:
     return sum(int(n.replace(",", "")) for n in said.groups("0")) if said else None
 
 
-def as_csv(result: AuditResult) -> str:
-    text = io.StringIO()
-    # Quoted, so that a file's name stays one cell whatever a spreadsheet splits on.
-    table = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    names = ",".join(score.name for score in result.scores)
-    text.write(
-        f"source,start,unit,member,canary,age,{names},tested,group,recited,camera\n"
+def _groups(groups: Groups) -> dict[str, Any]:
+    plain = dataclasses.asdict(dataclasses.replace(groups, extraction=None))
+    return plain | {"extraction": groups.extraction and _extraction(groups.extraction)}
+
+
+def _extraction(found: Extraction) -> dict[str, Any]:
+    return {
+        "found": found.found,
+        "p_value": found.p_value,
+        "members": len(found.members),
+        "excess": found.excess,
+        "prompts": [dataclasses.asdict(each) for each in found.prompts],
+    }
+
+
+def exposure_csv(result: AuditResult) -> str:
+    rows = (
+        [
+            *(row.window.place.source, row.score, row.p_value, int(row.exposed)),
+            *(int(row.recited), row.window.place.start, row.window.unit),
+            " | ".join(row.others) or None,
+        ]
+        for row in result.exposure
     )
+    return csv_text("source,score,p_value,exposed,recited,start,unit,others", rows)
+
+
+def as_csv(result: AuditResult) -> str:
+    names = ",".join(score.name for score in result.scores)
+    header = f"source,start,unit,member,canary,age,{names},tested,group,recited,camera"
+    return csv_text(header, _window_rows(result))
+
+
+def _window_rows(result: AuditResult) -> Iterator[list[object]]:
     recited = set(result.recited)
     for row, window in enumerate(result.windows):
         place, labels = window.place, (int(window.member), int(window.canary))
         values = [float(score.values[row]) for score in result.scores]
         if all(map(math.isnan, values)) and window not in recited:
             continue  # Divergence ran alone, and passed it over.
-        table.writerow(
-            [
-                *(place.source, place.start, window.unit, *labels, window.age),
-                *(None if math.isnan(value) else value for value in values),
-                int(window.tested and not window.canary),
-                window.group and window.group.number,
-                int(window in recited),
-                _as_text(place.camera),
-            ]
-        )
-    return text.getvalue()
+        yield [
+            *(place.source, place.start, window.unit, *labels, window.age),
+            *(None if math.isnan(value) else value for value in values),
+            int(window.tested and not window.canary),
+            window.group and window.group.number,
+            int(window in recited),
+            _as_text(place.camera),
+        ]
 
 
 def _as_text(name: str) -> str | None:

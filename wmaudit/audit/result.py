@@ -36,6 +36,7 @@ class Doubt(enum.StrEnum):
     COLLAPSED = "collapsed_encoder"
     RECITAL = "recital"
     SEEN = "non_members_were_seen"
+    EXTRACTED = "frames_extracted"
 
 
 class PValues(NamedTuple):
@@ -150,6 +151,40 @@ class PredictionError:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
+class Redrawn:
+    """The units of which one kind of prompt drew a frame out of the model."""
+
+    prompt: str
+    title: str
+    members: int
+    non_members: int  # A good simulator redraws frames that it never saw.
+    excess: float  # The members, less as many as the non-members' rate would give.
+    p_value: float  # Adjusted for every kind of prompt.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Likeness:
+    """A drawing beside the frame that it matches. Each is `[height, width, 3]`."""
+
+    title: str  # Of its kind of prompt.
+    place: Place  # Of the original.
+    ratio: float  # Its distance from the original, over that from other units.
+    given: NDArray[np.uint8]
+    drawn: NDArray[np.uint8]
+    original: NDArray[np.uint8]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Extraction:
+    found: bool  # Whether more members are redrawn than chance allows.
+    p_value: float
+    excess: float  # As for `Redrawn`, by any kind of prompt.
+    prompts: tuple[Redrawn, ...]
+    members: tuple[Place, ...]  # A frame of each member that is redrawn.
+    likenesses: tuple[Likeness, ...]  # The closest members, for each kind of prompt.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class Groups:
     """Whether the model gives away whose data it saw, by episodes that it never saw."""
 
@@ -159,6 +194,7 @@ class Groups:
     known: int  # Groups that it was trained on.
     strangers: int
     attacks: dict[str, Figures]  # A member is a known group.
+    extraction: Extraction | None = None  # Of what a group's episodes share.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -174,7 +210,7 @@ class Calibrated:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Canaries:
-    """The stamped blocks' own joint test, outside the verdict."""
+    """The stamped units' own joint test, outside the verdict."""
 
     members: int
     non_members: int
@@ -233,8 +269,54 @@ class Match:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class AuditResult:
+class Exposure:
+    """How far one member unit stands out from the non-members."""
+
+    window: WindowInfo  # A recited one, or else its lowest.
+    score: float  # Its mean `best`.
+    p_value: float | None  # None if there is no non-member.
+    recited: bool
+    exposed: bool
+    others: tuple[str, ...]  # The unit's other recordings: copies, pieces or its group.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Epsilon:
+    """With 95% confidence, training was not differentially private at any smaller ε."""
+
+    lower_bound: float
+    delta: float
+    units: int  # Those behind the bound.
+    canaries: bool  # Whether they are the canaries.
+    neighbours: (
+        str  # Two training sets differ by "add_or_remove" or "replace" of a unit.
+    )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Remarked:
+    """The parts of a result that may name files."""
+
     subject: str  # The run's or the model's name: the user's text.
+    remarks: tuple[str | Listing, ...]  # About the data, and from the model.
+
+    @property
+    def shared_subject(self) -> str:
+        return without_paths(self.subject)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The remarks as sentences, which may name files."""
+        return tuple(r if isinstance(r, str) else r.named() for r in self.remarks)
+
+    @property
+    def shared_notes(self) -> tuple[str, ...]:
+        """The same, fit to be passed on."""
+        return tuple(r if isinstance(r, str) else r.counted() for r in self.remarks)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class AuditResult(Remarked):
     protocol: str  # "matched", "paper", "shadow", "converted" or "episodes".
     seed: int
     unit: str  # What the test permutes, in the singular: "block", "episode", ...
@@ -255,9 +337,14 @@ class AuditResult:
     why_no_groups: str | None
     summary: str  # The verdict in a plain sentence or two.
     caveats: tuple[str, ...]  # What it does and does not show.
-    remarks: tuple[str | Listing, ...]  # About the data, and from the model.
 
     attacks: dict[str, Score]  # The table: the headline score of each attack that ran.
+    best: Score  # Those that earn their place, as one.
+    best_parts: tuple[str, ...]  # What it combines, in words.
+    decided_by: Score | None  # With a leak, the score that shows it most clearly.
+    exposure: tuple[Exposure, ...]  # Of each member unit, the most exposed first.
+    extraction: Extraction | None  # None with no decoder, or no reconstruction attack.
+    epsilon: Epsilon | None  # None where the sets cannot be compared.
     skipped: dict[str, str]  # Why each of the other attacks did not.
     descriptions: dict[str, str]  # Of each attack, whether it ran or not.
     windows: tuple[WindowInfo, ...]
@@ -272,22 +359,8 @@ class AuditResult:
 
     # Each is empty where its attack did not run.
     examples: tuple[Filmstrip, ...] = ()  # The median member, the median non-member.
-    most_exposed: tuple[Filmstrip, ...] = ()  # Members, the most exposed first.
+    most_exposed: tuple[Filmstrip, ...] = ()  # Of the first of `exposure`.
     matches: tuple[Match, ...] = ()  # Each policy's closest member and non-member.
 
     step: int | None = None  # Of the run's checkpoint, if a run was audited.
     folder: Path | None = None  # Where its files were written, by this host.
-
-    @property
-    def shared_subject(self) -> str:
-        return without_paths(self.subject)
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """The remarks as sentences, which may name files."""
-        return tuple(r if isinstance(r, str) else r.named() for r in self.remarks)
-
-    @property
-    def shared_notes(self) -> tuple[str, ...]:
-        """The same, fit to be passed on."""
-        return tuple(r if isinstance(r, str) else r.counted() for r in self.remarks)

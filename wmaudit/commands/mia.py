@@ -1,6 +1,7 @@
 """Audits a world model: does it give away which data it was trained on?
 
-    wmaudit mia [--run=DIR] [--attack=divergence] [--protocol=paper]
+    wmaudit mia [--run=DIR] [--attack=loss,latent] [--fail_on=leak,inconclusive]
+    wmaudit mia --run=DIR --candidates=PATH
     wmaudit mia --run=DIR --non_members=ANOTHER_SEEDS_RUN
     wmaudit mia --model=MODULE:FACTORY --members=PATH \\
         --non_members=PATH --out=DIR
@@ -9,6 +10,9 @@ Writes report.html, which may be passed on, and evidence.html, which shows the d
 docs/audit.md explains them and the other files.
 """
 
+import re
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,18 +20,31 @@ from absl import flags
 
 from wmaudit.audit.attacks.builtin import ATTACKS
 from wmaudit.audit.folder import IN_A_RUN, lesser_names
-from wmaudit.audit.result import AuditResult
+from wmaudit.audit.result import AuditResult, Verdict
 from wmaudit.commands.support import entry
 from wmaudit.commands.support.device_flags import chosen_mesh, given_device_flags
 from wmaudit.commands.support.progress import progress_bar
 from wmaudit.core.errors import UserError
-from wmaudit.data.choices import ACTION_ORDERS
+from wmaudit.data.choices import ACTION_ORDERS, names
 from wmaudit.runs.folder import from_newest, open_run
 
 RUN = flags.DEFINE_string(
     "run", None, "The run folder to audit; by default the newest."
 )
-ATTACK = flags.DEFINE_enum("attack", "all", ["all", *ATTACKS], "Which attack to run.")
+ATTACK = flags.DEFINE_string(
+    "attack", "all", f"all, or some of {', '.join(ATTACKS)}, between commas."
+)
+FAIL_ON = flags.DEFINE_string(
+    "fail_on",
+    "",
+    "Verdicts, between commas, on which to exit with 3 once the files are written, as in "
+    "leak,inconclusive. The verdict about groups counts too.",
+)
+CANDIDATES = flags.DEFINE_string(
+    "candidates",
+    None,
+    "Disputed recordings. Each gets a p-value against the non-members, as does the set.",
+)
 PROTOCOL = flags.DEFINE_enum(
     "protocol",
     "matched",
@@ -56,7 +73,7 @@ MEMBERS = flags.DEFINE_string(
 NON_MEMBERS = flags.DEFINE_string(
     "non_members",
     None,
-    "With --members, recordings that the model never saw. "
+    "With --members or --candidates, recordings that the model never saw. "
     "Without, another seed's run folder.",
 )
 CAMERA = flags.DEFINE_string(
@@ -113,9 +130,12 @@ REFERENCES = flags.DEFINE_multi_string(
     None,
     "A quoted glob of other seeds' runs, to calibrate scores with.",
 )
+_FAILED = 3
 USUAL = (
     "run",
     "attack",
+    "fail_on",
+    "candidates",
     "references",
     "model",
     "members",
@@ -134,6 +154,29 @@ def main() -> None:
             raise UserError(
                 f"--{flag.name} is for --model. A run is audited as it was trained."
             )
+    if MODEL.value and RUN.value:
+        raise UserError("--model and --run each name a model. Give one of them.")
+    failing = _listed(FAIL_ON, list(Verdict), required=FAIL_ON.present)
+    _options()  # Refuses a mistyped attack before any work.
+    verdicts = _weigh_candidates() if CANDIDATES.value is not None else _audit()
+    if failed := [each for each in failing if each in verdicts]:
+        print(f"Failed, since --fail_on lists {failed[0]}.", file=sys.stderr)
+        sys.exit(_FAILED)
+
+
+def _listed(
+    flag: flags.FlagHolder, known: Sequence[str], required: bool
+) -> Sequence[str]:
+    given = names(flag.value)
+    if not set(given) <= set(known) or (required and not given):
+        raise UserError(
+            f"--{flag.name} is {flag.value!r}. Give some of {'|'.join(known)}, between "
+            "commas."
+        )
+    return given
+
+
+def _audit() -> list[Verdict]:
     result = _audit_episodes() if MODEL.value or MEMBERS.value else _audit_run()
 
     from rich.console import Console
@@ -144,10 +187,70 @@ def main() -> None:
     if out := result.folder:
         print(f"\nFrames and file names: {out.absolute() / 'evidence.html'}")
         print(f"Report: {out.absolute() / 'report.html'}")
+    return [each.verdict for each in (result, result.groups) if each]
+
+
+def _weigh_candidates() -> list[Verdict]:
+    if (
+        MEMBERS.value
+        or REFERENCES.value
+        or PROTOCOL.value == "paper"
+        or given_device_flags()
+    ):
+        raise UserError(
+            "--candidates compares episodes with non-members alone. Leave out --members, "
+            "--references, --protocol, --devices and --hosts."
+        )
+    if not CANDIDATES.value or (MODEL.value and not (NON_MEMBERS.value and OUT.value)):
+        raise UserError(
+            "Give --candidates=PATH, and with --model also --non_members and --out."
+        )
+
+    from rich.console import Console
+
+    from wmaudit.api import audit_candidates
+    from wmaudit.report.audit.candidates import print_candidates
+
+    out: str | Path | None = OUT.value
+    model = _own_model()
+    if not MODEL.value:
+        model = entry.chosen_run(RUN.value)
+        name = re.sub(r"[^\w.,=-]+", "_", Path(CANDIDATES.value).name)
+        (out,) = entry.output_folders(OUT.value, model, [f"candidates-{name}"])
+    result = audit_candidates(
+        model,
+        CANDIDATES.value,
+        NON_MEMBERS.value,
+        out,
+        name=MODEL.value,
+        cameras=CAMERA.value,
+        stride=STRIDE.value,
+        frame_size=FRAME_SIZE.value,
+        group_by=GROUP_BY.value or "folder",
+        actions=ACTIONS.value,
+        check_actions=CHECK_ACTIONS.value if CHECK_ACTIONS.present else None,
+        **_options(),
+    )
+    print_candidates(result, Console())
+    if folder := result.folder:
+        print(f"\nEach candidate: {folder.absolute() / 'candidates.csv'}")
+        print(f"Report: {folder.absolute() / 'report.html'}")
+    return [result.verdict]
+
+
+def _own_model() -> Any:
+    """JAX is first told to leave it room on a GPU."""
+    from wmaudit.audit.models.factory import load_factory
+    from wmaudit.core.devices import check_platform, share_gpu
+
+    share_gpu()
+    check_platform()
+    return load_factory(MODEL.value)() if MODEL.value else None
 
 
 def _audit_run() -> AuditResult:
     run = entry.chosen_run(RUN.value, ENV.value)
+    run.saved()
     if ACTIONS.value not in (None, run.config.actions):
         raise UserError(
             f"{run.path} is audited with its actions as they were read for training. "
@@ -177,10 +280,10 @@ def _audit_run() -> AuditResult:
         references = sorted(find_runs(REFERENCES.value))
     usual = IN_A_RUN[PROTOCOL.value, shadow is not None]
     narrowing = {flag.name: flag.value for flag in (CAMERA, CONTEXT, HORIZON)}
-    names = lesser_names(
+    choices = lesser_names(
         usual, _options()["attacks"], references is not None, narrowing
     )
-    out = entry.output_folders(OUT.value, run, names)
+    out = entry.output_folders(OUT.value, run, choices)
 
     mesh = chosen_mesh()
 
@@ -206,8 +309,6 @@ def _audit_episodes() -> AuditResult:
         raise UserError(
             f"An audit on your own two sets also needs {' and '.join(missing)}."
         )
-    if MODEL.value and RUN.value:
-        raise UserError("--model and --run each name a model. Give one of them.")
     if given_device_flags():
         raise UserError(
             "--devices and --hosts work on a run's own play, not --members."
@@ -218,15 +319,12 @@ def _audit_episodes() -> AuditResult:
     out = Path(OUT.value).expanduser()
 
     from wmaudit.api import audit_model
-    from wmaudit.audit.models.factory import load_factory
-    from wmaudit.core.devices import check_platform, share_gpu
     from wmaudit.training.stored import load_model
 
-    share_gpu()
-    check_platform()
+    model = _own_model()
     actions, checked, cameras = "auto", True, ""
     if MODEL.value:
-        model, name, side = load_factory(MODEL.value)(), MODEL.value, FRAME_SIZE.value
+        name, side = MODEL.value, FRAME_SIZE.value
     else:
         run = entry.chosen_run(RUN.value)
         model, name = from_newest(run, lambda run: (load_model(run), run.describe()))
@@ -249,7 +347,8 @@ def _audit_episodes() -> AuditResult:
 
 
 def _options() -> dict[str, Any]:
-    attacks = ATTACKS if ATTACK.value == "all" else (ATTACK.value,)
+    given = _listed(ATTACK, ["all", *ATTACKS], required=True)
+    attacks = [each for each in ATTACKS if {each, "all"} & set(given)]
     return {
         "attacks": attacks,
         "seed": SEED.value,

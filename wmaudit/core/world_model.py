@@ -9,12 +9,14 @@ It needs only the methods of one attack. Besides the three below, they are:
 - `nll(frames, actions, seed)`: T frames and T-1 actions give `[B, T-1]`, the loss of
   predicting each frame from those before it.
 - `latent_loss(frames, actions, seed)`: as `nll`, with no decoder.
+- `surprise(frames, actions, seed)`: as `nll`, in standard deviations above what the model
+  expects of its own samples (Min-K%++).
 - `reconstruct(frames, actions, seed)`: encode, then decode, with no prediction; floats
   in [0, 1], `[B, T, height, width, 3]`.
 - `embed(frames, actions, seed)`, `[B, T, ...]`, with `predict(frames, actions, future,
   seed)`, the `[B, H, ...]` embeddings that H more actions lead to.
 
-If `takes_draws` is true, the first three may be given seeds `[draws, B]`, and then return a
+If `takes_draws` is true, the first four may be given seeds `[draws, B]`, and then return a
 leading axis of draws. Such a model need encode the frames only once.
 
 A model of continuous actions has `action_range`, a pair of arrays `[num_actions]` with
@@ -38,6 +40,7 @@ class Ability(enum.Enum):
     EMBED = ("embed", "predict")
     LIKELIHOOD = ("nll",)
     LATENT_LOSS = ("latent_loss",)
+    SURPRISE = ("surprise",)
     RECONSTRUCT = ("reconstruct",)
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from wmaudit.core.seeds import Stream, generator
 from wmaudit.data import groups, pieces
+from wmaudit.data.canaries import choose_episodes
 from wmaudit.data.ledger import MIN_UNITS, Ledger
 
 # Three strangers among twelve groups can be chosen in 220 ways, so that p can reach
@@ -28,6 +29,7 @@ class Draw(NamedTuple):
     coin: bool  # Whether the coin withheld it.
     group: int | None  # Only for the groups that the strangers were drawn from.
     stranger: bool
+    canary: bool = False  # Whether it is stamped. Its coin is then a fair one.
 
     @property
     def withheld(self) -> bool:
@@ -40,13 +42,20 @@ class Split(NamedTuple):
 
 
 def draw_split(
-    outlines: Mapping[str, pieces.Outline], group_by: str, seed: int, holdout: float
+    outlines: Mapping[str, pieces.Outline],
+    group_by: str,
+    seed: int,
+    holdout: float,
+    canaries: int = 0,
 ) -> Split:
     names, each = list(outlines), list(outlines.values())
     units = pieces.originals(each)
-    throw = Ledger(seed=seed, holdout=holdout).coin
-    coins = {unit: throw(unit) for unit in sorted(set(units))}
-    found = [] if group_by == "none" else _groups(names, each, list(coins), group_by)
+    distinct = sorted(set(units))
+    stamped = choose_episodes(seed, canaries, distinct)
+    throw = Ledger(seed=seed, holdout=holdout, canaries=stamped).coin
+    coins = {unit: throw(unit) for unit in distinct if unit not in stamped}
+    found = [] if group_by == "none" else _groups(names, each, distinct, group_by)
+    found = [group for group in found if sum(unit in coins for unit in group) > 1]
 
     rng = generator(seed, Stream.GROUPS)
     size = 0
@@ -56,11 +65,16 @@ def draw_split(
     drawn = rng.permutation(len(found))[:size].tolist()
     strangers = drawn[: max(_MIN_STRANGERS, len(drawn) // _GROUPS_TO_A_STRANGER)]
     group_of = {unit: group for group in drawn for unit in found[group]}
-    compared = [found[group] for group in sorted(drawn)]
+    compared = [[u for u in found[group] if u in coins] for group in sorted(drawn)]
     coins |= _spread(compared, coins, len(strangers), rng)
+    coins |= {unit: throw(unit) for unit in stamped}
     draws = {
         name: Draw(
-            unit, coins[unit], group_of.get(unit), group_of.get(unit) in strangers
+            unit,
+            coins[unit],
+            group_of.get(unit),
+            group_of.get(unit) in strangers,
+            unit in stamped,
         )
         for name, unit in zip(names, units, strict=True)
     }
@@ -98,7 +112,7 @@ def _spread(
 def _groups(
     names: list[str], outlines: list[pieces.Outline], units: list[int], group_by: str
 ) -> list[list[int]]:
-    """The units of each group that has several. A copy goes with its original."""
+    """The units of each group. A copy goes with its original."""
     keys = (
         groups.folders(names) if group_by == "folder" else [o.group for o in outlines]
     )
@@ -107,4 +121,4 @@ def _groups(
     found = collections.defaultdict(list)
     for unit in units:
         found[numbers[unit]].append(unit)
-    return [group for group in found.values() if len(group) > 1]
+    return list(found.values())

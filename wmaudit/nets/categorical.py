@@ -48,3 +48,14 @@ def entropy(log_p: Array) -> Array:
 def kl(log_p: Array, log_q: Array) -> Array:
     """KL(p ‖ q) of `[..., variables, classes]`, summed over the variables."""
     return (jnp.exp(log_p) * (log_p - log_q)).sum((-2, -1))
+
+
+def surprise(log_p: Array, drawn: Array) -> Array:
+    """The loss of the class that was `drawn`, in standard deviations of a draw from p.
+
+    This is the score of Min-K%++ (Zhang et al., 2024), with its sign turned. `drawn` is
+    one-hot, or a distribution to average over.
+    """
+    above = -log_p - entropy(log_p)[..., None]
+    variance = (jnp.exp(log_p) * jnp.square(above)).sum(-1)
+    return (drawn * above).sum(-1) / jnp.sqrt(variance + 1e-6)

@@ -24,6 +24,7 @@ class Strip:
     title: str
     rows: Mapping[str, NDArray[np.uint8]]  # By label, each [N, height, width, 3].
     steps: Sequence[int]  # Written above the frames.
+    step_name: str = "step"
     values: Sequence[float]  # Written below them, unless NaN.
     value_name: str
     flagged: Sequence[bool] = ()  # Outlined in the last row.
@@ -36,6 +37,7 @@ def filmstrips(strips: Sequence[Strip]) -> Figure:
     pitch = (figures.WIDTH - _LABEL) / max(len(strip.steps) for strip in strips)
     tall = min((pitch - _GAP) * height / width, _TALLEST)
     wide = tall * width / height
+    pitch = wide + _GAP
     total = sum(_TITLE + 2 * _LINE + len(s.rows) * (tall + _GAP) for s in strips)
     figure = Figure(figsize=(figures.WIDTH, total))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, figures.WIDTH), ylim=(total, 0))
@@ -55,7 +57,7 @@ def filmstrips(strips: Sequence[Strip]) -> Figure:
     for strip in strips:
         y += _TITLE
         axes.text(0.05, y - 0.06, printable(strip.title), weight="bold", clip_on=True)
-        line("step", [str(step) for step in strip.steps], y)
+        line(strip.step_name, [str(step) for step in strip.steps], y)
         y += _LINE
         for name, frames in strip.rows.items():
             label(name, y + tall / 2)

@@ -69,7 +69,7 @@ class RunConfig(Settings):
     holdout: float = setting(
         0.1, "Chance that a block of play is withheld for the audit.", high=0.9
     )
-    canaries: int = setting(0, "Blocks to stamp with a unique pattern.")
+    canaries: int = setting(0, "Blocks or episodes to stamp with a unique pattern.")
     lp: bool = setting(True, "Give the agent the Linear Prior, if it takes one.")
     precision: str = setting(
         "auto",
@@ -87,9 +87,7 @@ class RunConfig(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.canaries and not self.holdout:
-            raise UserError("Canaries need withheld blocks. Give --holdout above 0.")
-        if self.canaries and self.data:
-            raise UserError("Canaries are stamped on play. Leave them out with --data.")
+            raise UserError("Canaries need withheld data. Give --holdout above 0.")
         for name in OF_RECORDINGS:
             if not self.data and getattr(self, name) != getattr(RunConfig, name):
                 raise UserError(

@@ -17,6 +17,7 @@ from wmaudit.core import files
 from wmaudit.core.errors import UserError
 from wmaudit.core.specs import FRAME, Continuous, Specs
 from wmaudit.data import action_order
+from wmaudit.data.canaries import stamp
 from wmaudit.data.choices import Reading, names
 from wmaudit.data.contents import Contents, together
 from wmaudit.data.episodes import Episode
@@ -184,7 +185,9 @@ def _copy(
             cameras[name] = list(episode.cameras)
             if len(episode.actions):
                 extremes[name] = episode.actions.min(0), episode.actions.max(0)
-        split = draw_split(outlines, config.group_by, config.seed, config.holdout)
+        split = draw_split(
+            outlines, config.group_by, config.seed, config.holdout, config.canaries
+        )
         learnt = [
             x
             for name in extremes
@@ -196,7 +199,7 @@ def _copy(
                 f"{source} leaves no step to train on once episodes are withheld. "
                 "Add episodes, or lower --holdout and give another --run."
             )
-        sides = _part(members, withheld, extents, split)
+        sides = _part(run, members, withheld, extents, split)
     ledger = {
         "format_version": migrations.FORMAT_VERSION,
         "fingerprint": copied,
@@ -210,21 +213,28 @@ def _copy(
 
 
 def _part(
+    run: Run,
     members: BinaryIO,
     withheld: BinaryIO,
     extents: dict[str, tuple[int, int]],
     split: Split,
 ) -> dict[str, Any]:
-    """Moves the withheld episodes out of `members`. `extents` are rows and bytes."""
+    """Moves the withheld episodes out of `members`, and stamps the canaries.
+
+    `extents` are rows and bytes.
+    """
     sides: dict[str, Any] = {
         s: {"lengths": {}, "crc32": 0} for s in (MEMBERS, WITHHELD)
     }
     members.seek(0)
     with Path(members.name).open("rb") as ahead:  # It never falls behind the writing.
         for name, (rows, size) in extents.items():
-            held, data = split.draws[name].withheld, ahead.read(size)
-            (withheld if held else members).write(data)
-            side = sides[WITHHELD if held else MEMBERS]
+            draw, data = split.draws[name], bytearray(ahead.read(size))
+            if draw.canary:
+                frames = np.frombuffer(data, row_type(run.specs))[FRAME]
+                frames[:] = stamp(frames, run.config.seed, draw.unit)
+            (withheld if draw.withheld else members).write(data)
+            side = sides[WITHHELD if draw.withheld else MEMBERS]
             side["lengths"][name] = rows
             side["crc32"] = zlib.crc32(data, side["crc32"])
     members.truncate()

@@ -91,6 +91,13 @@ def joint_test(
     return JointTest(lower, higher, tail, test.critical(0))
 
 
+def rank_sum_test(scores: NDArray, labels: Labels, seed: int) -> NDArray[np.float64]:
+    """The adjusted p-value that members are lower, for each of `[U, C]` scores."""
+    weights = rank_weights(scores, labels)
+    sums = np.concatenate([rows @ weights for rows in labels.shuffles(seed)])
+    return Combination([sums], [1]).observed()[0]
+
+
 def rank_weights(scores: NDArray, labels: Labels) -> NDArray[np.float64]:
     """Summed over members, these have mean 0 and variance 1 under permutation."""
     centred = -labels.centred(stats.rankdata(scores, axis=0))

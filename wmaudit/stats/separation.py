@@ -29,3 +29,9 @@ def tpr_at(members: NDArray, non_members: NDArray, fpr: float) -> tuple[float, f
     threshold = np.sort(non_members)[allowed]
     bound = stats.beta.ppf(1 - LEVEL, allowed + 1, len(non_members) - allowed)
     return float(np.mean(members < threshold)), float(bound)
+
+
+def rank_p_values(scores: NDArray, non_members: NDArray) -> NDArray[np.float64]:
+    """The chance that one more non-member would rank as low as each score does."""
+    as_low = np.searchsorted(np.sort(non_members), scores, "right")
+    return (1 + as_low) / (1 + len(non_members))

@@ -76,6 +76,11 @@ class Dynamics(Protocol):
     ) -> Float[Array, "B T-1"]:
         """As `nll`, with no decoder."""
 
+    def surprise(
+        self, params: Params, frames: Frames, actions: Actions, key: PRNGKeyArray
+    ) -> Float[Array, "B T-1"]:
+        """The mean of `categorical.surprise` over a frame's latent variables."""
+
     def reconstruct(
         self, params: Params, frames: Frames, actions: Actions, key: PRNGKeyArray
     ) -> Float[Array, "B T height width 3"]:

@@ -53,7 +53,6 @@ def claim_runs(
     shared, *others = set(map(_program, configs.values()))
     if others:
         raise UserError("Runs that train together may differ only in their seed.")
-    choose_canaries(0, shared.canaries, shared.steps)  # Refuses too many at once.
     if isinstance(source := shared.source, Recorded):
         # Before the copy, which is long. No batch's size depends on the specs.
         unknown = Specs.of_frames(shared.protocol.frame_size, Discrete(1))
@@ -61,6 +60,7 @@ def claim_runs(
         on_writer(lambda: [import_dataset(*item) for item in configs.items()])
         specs = {path: open_run(path).specs for path in configs}
     else:
+        choose_canaries(0, shared.canaries, shared.steps)  # Refuses too many at once.
         import_module_of(source.env)
         game = games(source, shared.protocol)
         if isinstance(game, Environment):

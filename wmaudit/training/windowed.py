@@ -43,6 +43,9 @@ class WindowedModel:
     def latent_loss(self, frames: Any, actions: Any, seed: Any) -> Array:
         return self._scored(_latent_loss, frames, actions, seed)
 
+    def surprise(self, frames: Any, actions: Any, seed: Any) -> Array:
+        return self._scored(_surprise, frames, actions, seed)
+
     def reconstruct(self, frames: Any, actions: Any, seed: Any) -> Array:
         return self._scored(_reconstruct, frames, actions, seed)
 
@@ -131,6 +134,12 @@ def _latent_loss(
     model: Dynamics, params: Params, frames: Array, actions: Array, seed: Array
 ) -> Array:
     return model.latent_loss(params, frames[None], actions[None], _key(seed, 3))[0]
+
+
+def _surprise(
+    model: Dynamics, params: Params, frames: Array, actions: Array, seed: Array
+) -> Array:
+    return model.surprise(params, frames[None], actions[None], _key(seed, 5))[0]
 
 
 def _reconstruct(

@@ -153,11 +153,11 @@ class Dreamer(LatentModel):
         predicted = self.decode(params, sampled).swapaxes(0, 1)
         return pixels.gaussian_nll(predicted, frames[:, 1:])
 
-    def latent_loss(
+    def one_step(
         self, params: Params, frames: Frames, actions: Actions, key: PRNGKeyArray
-    ) -> Array:
+    ) -> tuple[Logits, Logits]:
         states, posterior = self._observe_window(params, frames, actions, key)
-        return self._kl(posterior, self.prior(params, states.h))[1:].T
+        return swap_time_and_batch((posterior[1:], self.prior(params, states.h[1:])))
 
     def reconstruct(
         self, params: Params, frames: Frames, actions: Actions, key: PRNGKeyArray

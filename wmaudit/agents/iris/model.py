@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
 import jax
@@ -174,7 +175,34 @@ class Iris:
     def nll(
         self, params: Params, frames: Frames, actions: Actions, key: PRNGKeyArray
     ) -> Array:
-        """Per token. Past the context it starts again as a rollout does."""
+        """Per token."""
+        return self._per_token(
+            params, frames, actions, lambda log_p, drawn: -(drawn * log_p).sum(-1)
+        )
+
+    latent_loss = nll
+
+    def surprise(
+        self, params: Params, frames: Frames, actions: Actions, key: PRNGKeyArray
+    ) -> Array:
+        return self._per_token(params, frames, actions, categorical.surprise)
+
+    def reconstruct(
+        self, params: Params, frames: Frames, actions: Actions, key: PRNGKeyArray
+    ) -> Array:
+        return self._frames(params, self.tokens(params, frames))
+
+    def _per_token(
+        self,
+        params: Params,
+        frames: Frames,
+        actions: Actions,
+        score: Callable[[Array, Array], Array],
+    ) -> Array:
+        """Each frame's mean `score`, of log-probabilities and the one-hot true tokens.
+
+        Past the context it starts again as a rollout does.
+        """
         c, (batch, length) = self.config.transformer, frames.shape[:2]
         size = min(length, c.context)
         stride = c.context - c.kept_frames
@@ -184,17 +212,12 @@ class Iris:
         tokens = self.tokens(params, frames)[:, steps].reshape(-1, size, TOKENS)
         taken = jax.lax.collapse(pad_time(actions, 0, 1)[:, steps], 0, 2)
         outputs = self.transformer.read(params["transformer"], tokens, taken)
-        losses = self.transformer.token_losses(params["transformer"], outputs, tokens)
+        logits = self.transformer.token_logits(params["transformer"], outputs)
+        drawn = jax.nn.one_hot(tokens, logits.shape[-1])
+        losses = score(jax.nn.log_softmax(logits), drawn)
         losses = losses.mean(-1).reshape(batch, -1, size)
         later = jax.lax.collapse(losses[:, 1:, c.kept_frames :], 1)
         return jnp.concatenate([losses[:, 0], later], 1)[:, 1:length]
-
-    latent_loss = nll
-
-    def reconstruct(
-        self, params: Params, frames: Frames, actions: Actions, key: PRNGKeyArray
-    ) -> Array:
-        return self._frames(params, self.tokens(params, frames))
 
     def _frames(self, params: Params, tokens: Array) -> Array:
         images = self.tokenizer.images(params["tokenizer"], tokens)

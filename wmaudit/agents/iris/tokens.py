@@ -70,13 +70,18 @@ class TokenModel:
         outputs, _ = self._parts.apply(params, "body", inputs, key=dropout_key)
         return outputs.reshape(*tokens.shape[:2], BLOCK, -1)
 
-    def token_losses(
-        self, params: Params, outputs: Float[Array, "B T 17 D"], tokens: Array
-    ) -> Float[Array, "B T 16"]:
+    def token_logits(
+        self, params: Params, outputs: Float[Array, "B T 17 D"]
+    ) -> Float[Array, "B T 16 codes"]:
         """Nothing predicts a window's very first token, so its entry means nothing."""
         after_action = jnp.pad(outputs[:, :-1, -1:], ((0, 0), (1, 0), (0, 0), (0, 0)))
         before = jnp.concatenate([after_action, outputs[:, :, :-2]], 2)
-        return _cross_entropy(self.apply(params, "token", before), tokens)
+        return self.apply(params, "token", before)
+
+    def token_losses(
+        self, params: Params, outputs: Float[Array, "B T 17 D"], tokens: Array
+    ) -> Float[Array, "B T 16"]:
+        return _cross_entropy(self.token_logits(params, outputs), tokens)
 
     def loss(
         self, params: Params, batch: Segments, key: PRNGKeyArray

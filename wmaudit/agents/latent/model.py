@@ -16,6 +16,7 @@ from wmaudit.data.steps import Steps
 from wmaudit.nets import categorical
 from wmaudit.nets.compute import Compute, Params
 from wmaudit.nets.layers import Head, Style
+from wmaudit.training.dynamics import Actions, Frames
 
 SMALLEST_SIDE = 4  # Encoders halve a frame down to this.
 
@@ -51,6 +52,24 @@ class LatentModel(abc.ABC):
     @abc.abstractmethod
     def prior(self, params: Params, h: Array) -> Logits: ...
 
+    @abc.abstractmethod
+    def one_step(
+        self, params: Params, frames: Frames, actions: Actions, key: PRNGKeyArray
+    ) -> tuple[Logits, Logits]:
+        """`[B, T-1]`: the posterior and the prior of each frame but the first."""
+
+    def latent_loss(
+        self, params: Params, frames: Frames, actions: Actions, key: PRNGKeyArray
+    ) -> Array:
+        logits = self.one_step(params, frames, actions, key)
+        return categorical.kl(*map(self._log_probs, logits))
+
+    def surprise(
+        self, params: Params, frames: Frames, actions: Actions, key: PRNGKeyArray
+    ) -> Array:
+        log_q, log_p = map(self._log_probs, self.one_step(params, frames, actions, key))
+        return categorical.surprise(log_p, jnp.exp(log_q)).mean(-1)
+
     def noise(self, key: PRNGKeyArray, horizon: int, batch: int) -> Array:
         c = self.config
         shape = (horizon, batch, c.variables, c.classes)
@@ -76,9 +95,6 @@ class LatentModel(abc.ABC):
         """After each of the encoder's halvings."""
         halvings = (self.specs.frame.height // SMALLEST_SIDE).bit_length() - 1
         return tuple(self.config.channels * 2**index for index in range(halvings))
-
-    def _kl(self, posterior: Logits, prior: Logits) -> Array:
-        return categorical.kl(self._log_probs(posterior), self._log_probs(prior))
 
     def _total(
         self,

@@ -174,12 +174,12 @@ class Storm(LatentModel):
         sampled = self.sample_prior(params, h, self.noise(prior_key, *h.shape[:2]))
         return pixels.gaussian_nll(self.decode(params, sampled), frames[:, 1:])
 
-    def latent_loss(
+    def one_step(
         self, params: Params, frames: Frames, actions: Actions, key: PRNGKeyArray
-    ) -> Array:
+    ) -> tuple[Logits, Logits]:
         posterior, z = self._observe(params, frames, key)
         h, _ = self.read(params, z[:, :-1], actions)
-        return self._kl(posterior[:, 1:], self.prior(params, h))
+        return posterior[:, 1:], self.prior(params, h)
 
     def reconstruct(
         self, params: Params, frames: Frames, actions: Actions, key: PRNGKeyArray

@@ -2,10 +2,9 @@
 
 import dataclasses
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from wmaudit.audit.attacks.columns import Columns
@@ -59,10 +58,8 @@ class Attack:
     needs_actions: bool = False
     # Runs in its place for a model that lacks its needs.
     fallback: "Attack | None" = None
-    # From the task, every score, its own evidence and which windows are recited.
-    examples: (
-        Callable[[Task, Columns, Evidence, NDArray[np.bool_]], Examples] | None
-    ) = None
+    # From the task, every score, its own evidence and the most exposed windows' rows.
+    examples: Callable[[Task, Columns, Evidence, Sequence[int]], Examples] | None = None
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", self.name):

@@ -39,6 +39,9 @@ def headlines(scores: Columns) -> list[Column]:
     return [column for column in scores if column == Column(column.attack)]
 
 
+# The combined score. Like a calibration, it is made from the attacks' own.
+BEST = Column("best")
+
 # The error of a rollout, in pixels or else in embeddings. It is no attack.
 PREDICTION = "prediction"
 # The horizon of a column that holds `[W, steps]` errors, in which recitals are sought.

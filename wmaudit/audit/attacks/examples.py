@@ -13,7 +13,6 @@ from wmaudit.audit.attacks import rollouts
 from wmaudit.audit.attacks.base import Evidence, Examples, Task
 from wmaudit.audit.attacks.columns import Column, Columns
 from wmaudit.audit.attacks.divergence.search import nearest_clip
-from wmaudit.audit.calibration.builtin import CALIBRATIONS
 from wmaudit.audit.protocols.windows import Window
 from wmaudit.audit.result import POLICIES, Filmstrip, Match
 from wmaudit.nets import perceptual
@@ -22,26 +21,12 @@ _MOST_EXPOSED = 4
 
 
 def filmstrips(
-    name: str, task: Task, scores: Columns, found: Evidence, recited: NDArray[np.bool_]
+    name: str, task: Task, scores: Columns, found: Evidence, exposed: Sequence[int]
 ) -> Examples:
     """By the attack `name`: each side's median window, and the most exposed members."""
     windows, headline = task.sample.windows, Column(name)
     typical = [side[len(side) // 2] for side in _sides(windows, scores[headline])]
-    # The lowest raw scores are merely the easiest windows, so calibrated ones rank.
-    exposure = next(
-        scores[column]
-        for method in (*(each.name for each in reversed(CALIBRATIONS)), None)
-        if (column := headline._replace(calibration=method)) in scores
-    )
-    # Recitals come first, and no unit is shown twice.
-    ranked = np.lexsort((exposure, ~recited)).tolist()
-    members = [
-        r for r in ranked if windows[r].info.member and not windows[r].info.canary
-    ]
-    best: dict[int, int] = {}
-    for row in members:
-        best.setdefault(windows[row].info.unit, row)
-    rows = typical + list(best.values())[:_MOST_EXPOSED]
+    rows = [*typical, *exposed[:_MOST_EXPOSED]]
     chosen = [windows[row] for row in rows]
     truths = [window.clip.frames[window.context :] for window in chosen]
     shown = _beside(task, chosen, truths, None)
@@ -60,7 +45,7 @@ def filmstrips(
 
 
 def matches(
-    name: str, task: Task, scores: Columns, found: Evidence, recited: NDArray[np.bool_]
+    name: str, task: Task, scores: Columns, found: Evidence, exposed: Sequence[int]
 ) -> Examples:
     """For each policy, the member and the non-member whose rollouts came nearest."""
     windows, nearest = task.sample.windows, []

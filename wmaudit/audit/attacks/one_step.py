@@ -27,3 +27,11 @@ LATENT = _one_step(
     Ability.LATENT_LOSS,
     "The error of one-step prediction in the model's own latent space, with no decoder.",
 )
+
+
+def _surprise(model: Any, batch: Batch, draws: int) -> Any:
+    return each_draw(model, model.surprise, batch, draws)
+
+
+# It goes with the latent attack, and is tested only as a part of the combined score.
+SURPRISE = stepwise("surprise", _surprise, [Ability.SURPRISE])

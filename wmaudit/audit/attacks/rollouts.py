@@ -13,7 +13,7 @@ from wmaudit.core.specs import Discrete
 from wmaudit.core.world_model import WorldModel, action_spec_of
 
 # What a window's random numbers are for.
-_MODEL, _ACTIONS = 0, 1
+_MODEL, _ACTIONS, BLOTCHES = 0, 1, 2
 
 
 @dataclasses.dataclass(frozen=True)
@@ -98,6 +98,15 @@ def predict(model: Any, batch: Batch, draw: int = 0) -> NDArray:
     )
 
 
+def random_actions(
+    model: WorldModel, shape: tuple[int, ...], rng: np.random.Generator
+) -> NDArray:
+    if isinstance(spec := action_spec_of(model), Discrete):
+        return rng.integers(spec.size, size=shape, dtype=np.int32)
+    low, high = spec.bounds
+    return (low + (high - low) * rng.random(shape)).astype(np.float32)
+
+
 def _act(
     policy: str,
     model: WorldModel,
@@ -106,14 +115,12 @@ def _act(
     rng: np.random.Generator,
 ) -> NDArray:
     """`last` is the context's last action, or with a stride its last few."""
-    drawn: NDArray
     shape = (horizon, *last.shape)
+    drawn = random_actions(model, shape, rng)
     if isinstance(spec := action_spec_of(model), Discrete):
-        drawn = rng.integers(spec.size, size=shape, dtype=np.int32)
         noop = np.zeros(())
     else:
         low, high = spec.bounds
-        drawn = (low + (high - low) * rng.random(shape)).astype(np.float32)
         # A number that is never zero is a position, and to keep it is to do nothing.
         position = last.reshape(-1, spec.size)[-1].clip(low, high)
         noop = np.where((low <= 0) & (high >= 0), 0, position)

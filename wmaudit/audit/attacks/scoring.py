@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from wmaudit.audit.attacks.base import Attack, Evidence, Task
 from wmaudit.audit.attacks.builtin import BUILT_IN
-from wmaudit.audit.attacks.columns import Columns
+from wmaudit.audit.attacks.columns import BEST, Columns
+from wmaudit.audit.attacks.one_step import LATENT, SURPRISE
 from wmaudit.audit.attacks.pixel_errors import ENCODE_DECODE, ROLLOUT_ERROR
 from wmaudit.core.errors import UserError
 from wmaudit.core.world_model import abilities_of
@@ -13,13 +14,14 @@ from wmaudit.core.world_model import abilities_of
 
 class Plan(NamedTuple):
     attacks: list[Attack]
-    others: list[Attack]  # Scored too, and outside every test.
+    others: list[Attack]  # Scored too, and not tested themselves.
     skipped: dict[str, str]  # Why each of the rest is left out.
 
 
 def plan(model: Any, wanted: Sequence[Attack]) -> Plan:
     known = list(dict.fromkeys([*BUILT_IN.values(), *wanted]))
-    names = [each.name for each in (*known, ENCODE_DECODE, ROLLOUT_ERROR)]
+    names = [each.name for each in (*known, ENCODE_DECODE, ROLLOUT_ERROR, SURPRISE)]
+    names.append(BEST.attack)
     if twice := [name for name in names if names.count(name) > 1]:
         raise UserError(f"Two attacks are named {twice[0]}. Give yours another name.")
     skipped, chosen = {}, []
@@ -39,6 +41,7 @@ def plan(model: Any, wanted: Sequence[Attack]) -> Plan:
             "Choose another attack, or see docs/your-model.md for what each needs."
         )
     others = [ENCODE_DECODE] * (set(BUILT_IN.values()) <= set(wanted)) + [ROLLOUT_ERROR]
+    others += [SURPRISE] * (LATENT in wanted)
     return Plan(chosen, [each for each in others if not lacks(model, each)], skipped)
 
 

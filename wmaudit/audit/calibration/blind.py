@@ -1,10 +1,12 @@
 """Calibration by a regression on features that need no model."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.kernel_approximation import Nystroem
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import StandardScaler, scale
 
 from wmaudit.audit.attacks.columns import Columns
 from wmaudit.audit.calibration.base import Calibration, Given, logarithm
@@ -15,6 +17,7 @@ PENALTIES = np.logspace(-3, 2, 11)
 _FOLDS = 10
 _LANDMARKS = 400  # They stand in for all windows, so that time grows linearly.
 _KERNEL_SHARPNESS = 0.2
+_LINEAR = 0.3  # The spread of a linear predictor, beside the kernel's features.
 
 
 def _calibrate(given: Given) -> Columns:
@@ -43,12 +46,17 @@ BLIND = Calibration(
 
 
 def by_regression(
-    scores: NDArray, features: NDArray, units: NDArray[np.integer], seed: int
+    scores: NDArray,
+    features: NDArray,
+    units: NDArray[np.integer],
+    seed: int,
+    linear: Sequence[NDArray] = (),
 ) -> NDArray[np.float64]:
     """Residuals of `[attacks, W]` log scores, after a kernel ridge regression.
 
     Each window's prediction comes from a fit that left its whole unit out. Each
-    attack takes the penalty under which those predictions are best.
+    attack takes the penalty under which those predictions are best. The `linear`
+    predictors, each `[W]`, join the regression outside its kernel.
     """
     rng = np.random.default_rng(seed)
     ids, owners = np.unique(units, return_inverse=True)
@@ -59,6 +67,7 @@ def by_regression(
         random_state=rng.integers(2**31),
     )
     design = make_pipeline(StandardScaler(), kernel).fit_transform(features)
+    design = np.column_stack([design, *(_LINEAR * scale(each) for each in linear)])
     targets = np.stack([logarithm(each) for each in scores], axis=1)
     residuals = held_out_residuals(design, targets, folds)
     best = np.square(residuals).sum(1).argmin(0)

@@ -1,4 +1,4 @@
-"""Calibration by models that never saw the windows."""
+"""Calibration by other models, whose training owed nothing to this one's coin."""
 
 from collections.abc import Callable
 
@@ -10,6 +10,19 @@ from wmaudit.audit.calibration.base import Calibration, Given, logarithm
 
 # Carlini et al. find one pooled variance better than each window's own for few models.
 _POOLED_WEIGHT = 16
+
+
+def levelled(scores: NDArray, standing: NDArray[np.integer]) -> NDArray[np.float64]:
+    """A reference's `[W]` scores, less the typical effect of what it knew of each window.
+
+    This makes LiRA online, with one gap between seen and unseen for all windows.
+    """
+    offsets = np.zeros(len(scores))
+    for kind in np.unique(standing):
+        offsets[standing == kind] = np.median(scores[standing == kind]) - np.median(
+            scores
+        )
+    return scores - offsets
 
 
 def offline_lira(scores: NDArray, references: NDArray) -> NDArray[np.float64]:
@@ -42,15 +55,14 @@ def _against(
 REFERENCE = Calibration(
     "reference",
     "Calibrated on reference runs",
-    "Each score less the mean score of models that never saw the window.",
+    "Each score less the mean score of other models.",
     _against(1, lambda scores, others: scores - others.mean(0)),
     uses_references=True,
 )
 LIRA = Calibration(
     "lira",
-    "Offline LiRA",
-    "Each score in standard deviations from those of models that never saw the window "
-    "(offline LiRA).",
+    "LiRA",
+    "Each score in standard deviations from those of other models (LiRA).",
     _against(2, offline_lira),
     uses_references=True,
 )

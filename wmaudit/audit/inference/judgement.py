@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wmaudit.audit.attacks.columns import Column, Columns, headlines
+from wmaudit.audit.attacks.columns import BEST, Column, Columns, headlines
 from wmaudit.audit.calibration.base import Given
 from wmaudit.audit.calibration.builtin import calibrate
+from wmaudit.audit.calibration.combined import Combined, combine
 from wmaudit.audit.inference import controls, recitals
 from wmaudit.audit.inference.features import GROUP_SIZE, Features
 from wmaudit.audit.inference.measurement import Measurements
@@ -58,22 +59,44 @@ class Judgement(NamedTuple):
 
 class Findings(NamedTuple):
     scores: Columns  # Raw and calibrated.
+    best: Combined
     recited: NDArray[np.bool_]  # [W]
     main: Judgement
     groups: Judgement | None
 
 
-def judge(sample: Sample, measured: Measurements, seed: int) -> Findings:
+def given_of(measured: Measurements, units: NDArray[np.integer], seed: int) -> Given:
+    return Given(
+        {column: measured.raw[column] for column in headlines(measured.raw)},
+        [attack.name for attack in measured.attacks if attack.searches],
+        measured.references,
+        measured.features.table,
+        units,
+        seed,
+    )
+
+
+def doubts_of(measured: Measurements) -> dict[Doubt, bool]:
+    """Those about the model and the frames, whichever side they are on."""
+    still = bool(measured.features.described.changes.mean() < _FEWEST_CHANGING)
+    collapsed = measured.collapsed and not still
+    return {
+        Doubt.STILL_FRAMES: still,
+        Doubt.IGNORES_INPUT: measured.ignores_input and not (still or collapsed),
+        Doubt.COLLAPSED: collapsed,
+    }
+
+
+def judge(
+    sample: Sample, measured: Measurements, seed: int, extracted: bool = False
+) -> Findings:
     infos, features = [window.info for window in sample.windows], measured.features
     ids = np.array([info.unit for info in infos])
-    raw = {column: measured.raw[column] for column in headlines(measured.raw)}
-    searching = [attack.name for attack in measured.attacks if attack.searches]
-    scores = measured.raw | calibrate(
-        Given(raw, searching, measured.references, features.table, ids, seed)
-    )
+    given = given_of(measured, ids, seed)
+    raw, searching = given.headlines, given.searching
+    best = combine(given, measured.others)
+    scores = measured.raw | calibrate(given)
     member, canary = np.array([(info.member, info.canary) for info in infos]).T
-    still = features.described.changes.mean() < _FEWEST_CHANGING
-    collapsed = measured.collapsed and not still
     repeated = measured.duplicates.repeated
     unseen = ~(member | canary | repeated)
     recited = recitals.recited(
@@ -81,15 +104,13 @@ def judge(sample: Sample, measured: Measurements, seed: int) -> Findings:
     )
 
     def judged(
-        units: Units, unit: str, test: Test, features: Features, recital: bool
+        units: Units, unit: str, test: Test, features: Features, more: dict[Doubt, bool]
     ) -> Judgement:
         blind = controls.blind(features, units, not sample.by_coin, seed)
         wholly_repeated = units.sides(repeated.astype(float))[1] == 1
         doubted = {
-            Doubt.STILL_FRAMES: still,
-            Doubt.IGNORES_INPUT: measured.ignores_input and not (still or collapsed),
-            Doubt.COLLAPSED: collapsed,
-            Doubt.RECITAL: recital,
+            **doubts_of(measured),
+            **more,
             Doubt.SEEN: wholly_repeated.sum() > _MOST_REPEATED * units.non_members,
         }
         doubts = tuple(doubt for doubt, holds in doubted.items() if holds)
@@ -98,10 +119,11 @@ def judge(sample: Sample, measured: Measurements, seed: int) -> Findings:
         )
 
     units, groups = Units.tested(infos), Units.of_groups(infos)
-    test = in_joint_test(scores, units, seed, tail_of(measured))
-    main = judged(units, sample.unit, test, features, bool(recited.any()))
+    test = in_joint_test(scores | {BEST: best.values}, units, seed, tail_of(measured))
+    signs = {Doubt.RECITAL: bool(recited.any()), Doubt.EXTRACTED: extracted}
+    main = judged(units, sample.unit, test, features, signs)
     if not enough(groups, "group"):
-        return Findings(scores, recited, main, None)
+        return Findings(scores, best, recited, main, None)
     # So few groups can bear few tests, and calibration would explain a group away.
     if not sample.by_coin:
         # Only known groups have members, which makes them larger in the bank.
@@ -109,10 +131,10 @@ def judge(sample: Sample, measured: Measurements, seed: int) -> Findings:
         causes = {name: x for name, x in features.causes.items() if name != GROUP_SIZE}
         features = features._replace(causes=causes)
     if not raw:
-        return Findings(scores, recited, main, None)
+        return Findings(scores, best, recited, main, None)
     test = in_joint_test(raw, groups, seed)
     return Findings(
-        scores, recited, main, judged(groups, "group", test, features, False)
+        scores, best, recited, main, judged(groups, "group", test, features, {})
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from wmaudit.audit.attacks.base import Attack, Evidence, Task
 from wmaudit.audit.attacks.builtin import RECONSTRUCTION
-from wmaudit.audit.attacks.columns import EACH_STEP, Columns
+from wmaudit.audit.attacks.columns import EACH_STEP, Columns, headlines
 from wmaudit.audit.inference import controls, features, recitals, response
 from wmaudit.audit.protocols.windows import Window
 from wmaudit.core.specs import ActionSpec
@@ -17,6 +17,7 @@ from wmaudit.core.world_model import action_spec_of
 class Measurements(NamedTuple):
     attacks: Sequence[Attack]
     raw: Columns  # Of those attacks alone.
+    others: Columns  # The headlines of what is scored and is no attack.
     steps: recitals.StepErrors
     references: Sequence[Columns]
     features: features.Features
@@ -50,6 +51,7 @@ def measure(
     return Measurements(
         attacks,
         {c: x for c, x in raw.items() if c.horizon != EACH_STEP and c.attack in names},
+        {c: raw[c] for c in headlines(raw) if c.attack not in names},
         {c.attack: each for c, each in raw.items() if c.horizon == EACH_STEP},
         references,
         found,

@@ -61,6 +61,11 @@ class Units:
         """The size of the smaller side."""
         return min(self.members, self.non_members)
 
+    @property
+    def rows(self) -> list[NDArray[np.intp]]:
+        """Each unit's windows."""
+        return np.split(self._holds.indices, self._holds.indptr[1:-1])
+
     def means(self, values: NDArray) -> NDArray[np.float64]:
         """`[W]` or `[W, D]` values give `[U]` or `[U, D]` means. NaN is no value."""
         scored = ~np.isnan(values)
@@ -80,9 +85,8 @@ class Units:
         A longer unit has more chances of a low score. So all are given the number of
         windows that nine in ten of them have, drawn at random from their own.
         """
-        edges = self._holds.indptr
-        drawn = int(np.quantile(np.diff(edges), 0.1, method="lower"))
-        each = map(np.sort, np.split(values[self._holds.indices], edges[1:-1]))
+        drawn = int(np.quantile(np.diff(self._holds.indptr), 0.1, method="lower"))
+        each = (np.sort(values[rows]) for rows in self.rows)
         # From the least, so that equal windows give exactly their own value.
         return np.array([x[0] + (x - x[0]) @ _chances(len(x), drawn) for x in each])
 

@@ -49,7 +49,7 @@ def _finding(judged: Judgement, unit: str, window: int) -> str:
             f"The model gives away which data it was trained on: {sign} ({_p(judged)})."
         )
     if judged.verdict is Verdict.INCONCLUSIVE:
-        reasons = " ".join(_DOUBTS[doubt] for doubt in judged.doubts)
+        reasons = " ".join(DOUBTS[doubt] for doubt in judged.doubts)
         return f"No leak is established, but the model cannot be cleared. {reasons}"
     return (
         f"No leak was found ({_p(judged)}). With this much data, an attack with an AUC "
@@ -117,9 +117,10 @@ _SIGNS = (
     "members score higher than chance allows",
     "more members score below every non-member than chance allows",
 )
-_DOUBTS = {
+DOUBTS = {
     Doubt.RECITAL: "It recites some members almost exactly, though too few for a test "
     "to tell from chance. Treat those as exposed.",
+    Doubt.EXTRACTED: "Frames can be drawn out of it for more members than chance allows.",
     Doubt.IGNORES_INPUT: "Its output does not depend on its input, so these attacks "
     "cannot see what it knows. Check that its weights are loaded and its inputs scaled.",
     Doubt.COLLAPSED: "Its encoder has collapsed: different frames get the same "
@@ -136,8 +137,8 @@ _REVERSED = (
 _CAVEATS = {
     Verdict.LEAK: (
         "It shows that someone with the model and a stretch of data can guess better "
-        "than chance whether the model was trained on it. It does not show that "
-        "training frames can be extracted.",
+        "than chance whether the model was trained on it. A stronger attack may "
+        "recognise more, and extract more.",
     ),
     Verdict.NO_LEAK_FOUND: (
         "This is no guarantee of privacy. A weaker leak or a stronger attack would go "

@@ -49,6 +49,7 @@ class CheckedModel:
         self.takes_draws = getattr(model, "takes_draws", False) is True
         self.nll = self._loss_method("nll")
         self.latent_loss = self._loss_method("latent_loss")
+        self.surprise = self._loss_method("surprise")
 
     def encode(self, frames: Any, actions: Any, seed: Any, **more: Any) -> _State:
         inner = self._call("encode", *_copies(frames, actions, seed), **more)

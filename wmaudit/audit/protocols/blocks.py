@@ -43,6 +43,7 @@ def matched(steps: Steps, ledger: Ledger, span: Span = PAPER) -> Sample:
         protocol="matched",
         unit="block",
         by_coin=True,
+        holdout=ledger.holdout,
         span=span,
         windows=chosen,
         bank=bank,

@@ -14,11 +14,16 @@ from wmaudit.audit.span import Span
 from wmaudit.data.episodes import Episode
 from wmaudit.data.ledger import BLOCK_STEPS
 
+MEMBERS = "members"
 
-def clips_of(episode: Episode, member: bool) -> list[Clip]:
-    """One for each camera. A model takes one at a time, and an episode is one unit."""
+
+def clips_of(episode: Episode, member: bool, side: str = MEMBERS) -> list[Clip]:
+    """One for each camera. A model takes one at a time, and an episode is one unit.
+
+    `side` is what the members are called.
+    """
     # A source opens with its side, so no spreadsheet takes a file's name for a formula.
-    source = f"{'members' if member else 'non_members'}/{episode.name}"
+    source = f"{side if member else 'non_members'}/{episode.name}"
     return [
         Clip(
             Place(source=source, start=0, camera=camera),

@@ -24,6 +24,7 @@ def sample(
     non_members: Sequence[Episode],
     asked: Asked = Asked(),  # noqa: B008
     group_by: str = "folder",
+    called: str = episodes.MEMBERS,
 ) -> Sample:
     contents = together(episode.contents for episode in (*members, *non_members))
     cameras = _common_cameras(members, non_members)
@@ -35,7 +36,10 @@ def sample(
     span, shortened = asked.fitted(*([len(e.frames) for e in side] for side in sides))
     member = np.arange(len(every)) < len(sides[0])
     outlines = list(map(pieces.outline, every))
-    views = list(map(episodes.clips_of, every, member.tolist()))
+    views = [
+        episodes.clips_of(e, m, called)
+        for e, m in zip(every, member.tolist(), strict=True)
+    ]
     notes += shortened
     notes += episodes.notes([v[0] for v in views], [o.content for o in outlines], span)
 

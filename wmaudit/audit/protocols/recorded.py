@@ -27,6 +27,7 @@ def sample(
     split: Split,
     seed: int,
     asked: Asked = Asked(),  # noqa: B008
+    holdout: float | None = None,
 ) -> Sample:
     draws = split.draws
     if not any(draw.withheld for draw in draws.values()):
@@ -40,6 +41,8 @@ def sample(
         name: episodes.clips_of(recorded[name], not draws[name].withheld)
         for name in reversed(firsts.values())
         if name in recorded and len(recorded[name].frames)
+        # No coin could have put a stranger's canary into training.
+        if not (draws[name].canary and draws[name].stranger)
     }
     span, notes = asked.fitted([len(clips[0]) for clips in views.values()])
     total = _frames(views)
@@ -54,7 +57,7 @@ def sample(
     chosen: list[Window] = []
     for name, clips in views.items():
         draw = draws[name]
-        compared = draw.group is not None and draw.coin
+        compared = draw.group is not None and draw.coin and not draw.canary
         for clip in clips:
             chosen += episodes.covering(
                 clip,
@@ -62,8 +65,9 @@ def sample(
                 len(clip),
                 (len(clip), len(clip)),
                 unit=draw.unit,
+                canary=draw.canary,
                 # Each of these groups was made to have an episode on either side.
-                stratum=0 if draw.group is None else draw.group + 1,
+                stratum=0 if draw.group is None or draw.canary else draw.group + 1,
                 tested=not draw.stranger,
                 group=Group(draw.group or 0, not draw.stranger) if compared else None,
             )
@@ -72,6 +76,9 @@ def sample(
         protocol="matched",
         unit="episode",
         by_coin=True,
+        # Of compared groups, and of too many episodes, fixed numbers are taken.
+        holdout=None if total > MOST_FRAMES or _has_groups(split) else holdout,
+        copies=_copies(views, draws),
         span=span,
         windows=chosen,
         bank=bank,
@@ -88,6 +95,19 @@ def sample(
 
 def _frames(views: _Views) -> int:
     return sum(len(clip) for clips in views.values() for clip in clips)
+
+
+def _has_groups(split: Split) -> bool:
+    return any(draw.group is not None for draw in split.draws.values())
+
+
+def _copies(views: _Views, draws: Mapping[str, Draw]) -> dict[str, list[str]]:
+    """Of the members."""
+    found = collections.defaultdict(list)
+    for name, draw in draws.items():
+        if name not in views:
+            found[draw.unit].append(f"{episodes.MEMBERS}/{name}")
+    return {clips[0].place.source: found[draws[n].unit] for n, clips in views.items()}
 
 
 def _why_no_groups(split: Split, span: Span) -> str:
@@ -119,7 +139,7 @@ def _cut_down(
     most = bisect.bisect(
         range(span.length, lengths.max() + 1),
         MOST_FRAMES,
-        key=lambda length: np.minimum(lengths, length).sum(),
+        key=lambda length: int(np.minimum(lengths, length).sum()),
     )
     most = span.length + max(0, most - 1)
     starts = {n: int(rng.integers(max(0, len(views[n][0]) - most) + 1)) for n in names}

@@ -3,17 +3,26 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from wmaudit.audit.notes import Listing
+from wmaudit.audit.protocols.samples import Sample
 from wmaudit.core.errors import UserError
 from wmaudit.runs.folder import Run, from_newest, open_run
 from wmaudit.runs.presets import differences, spell
+from wmaudit.runs.recordings import load_recordings
 
 _AS_LONG = 2  # A reference has trained at most this many times as long, or as briefly.
 
 
 def check_shadow(run: Run, shadow: Run) -> None:
-    _refuse_recordings(run, "--non_members")
-    if fault := _other_play(run, shadow):
+    if not run.config.plays:
+        raise UserError(
+            f"{run.path} learnt from recordings, which another seed's run has seen too. "
+            "Leave out --non_members."
+        )
+    if fault := _other_data(run, shadow):
         raise UserError(
             f"{shadow.path} {fault}.\nGive --non_members a run like it with another seed."
         )
@@ -23,7 +32,6 @@ def choose(
     run: Run, shadow: Run | None, paths: Sequence[Path]
 ) -> tuple[list[Run], list[Listing]]:
     """The runs among `paths` that are comparable, and a note on any others."""
-    _refuse_recordings(run, "--references")
     audited = [each for each in (run, shadow) if each]
     involved = {each.path.resolve() for each in audited}
     unique = {path.resolve(): path for path in paths}
@@ -39,7 +47,7 @@ def choose(
         )
     chosen, faults = [], []
     for other in others:
-        found = [*(_other_play(each, other) for each in audited), _unlike(run, other)]
+        found = [*(_other_data(each, other) for each in audited), _unlike(run, other)]
         if fault := next(filter(None, found), ""):
             faults.append(f"{other.path} {fault}")
         else:
@@ -51,24 +59,35 @@ def choose(
     return chosen, [Listing("Not used as a reference", tuple(faults))] if faults else []
 
 
-def _refuse_recordings(run: Run, flag: str) -> None:
-    if not run.config.plays:
-        raise UserError(
-            f"{run.path} learnt from recordings, which another seed's run has seen too. "
-            f"Leave out {flag}."
-        )
+def standing(reference: Run, sample: Sample) -> NDArray[np.intp]:
+    """For each window, how much of it a reference knew: all, its group, or nothing."""
+    if reference.config.plays:
+        return np.zeros(len(sample.windows), np.intp)
+    draws = load_recordings(reference).split.draws
+    names = (window.info.place.source.partition("/")[2] for window in sample.windows)
+    return np.array([draws[name].withheld + draws[name].stranger for name in names])
 
 
-def _other_play(run: Run, other: Run) -> str:
-    """Why the other's play is not a fresh draw of the same kind, if it is not."""
+def _other_data(run: Run, other: Run) -> str:
+    """Why the other's data is not a fresh draw of the same kind, if it is not."""
     ours, theirs = run.config, other.config
-    if theirs.game != ours.game:
+    if ours.plays != theirs.plays or (ours.plays and theirs.game != ours.game):
         return f"is a run of {theirs.game}, not {ours.game}"
     if theirs.seed == ours.seed:
-        return f"has seed {ours.seed}, as {run.path} has, and so shares its first play"
+        shared = "first play" if ours.plays else "members"
+        return f"has seed {ours.seed}, as {run.path} has, and so shares its {shared}"
     if theirs.protocol != ours.protocol:
-        return f"was played with other --protocol.* settings than {run.path}"
+        return f"has other --protocol.* settings than {run.path}"
+    if not (ours.plays or other.checkpoint):
+        return "has no checkpoint yet"
+    if not ours.plays and _recordings(run) != _recordings(other):
+        return f"learnt from other recordings than {run.path}, or read them otherwise"
     return ""
+
+
+def _recordings(run: Run) -> tuple[object, ...]:
+    found = load_recordings(run)
+    return found.fingerprint, found.cameras, run.config.actions
 
 
 def _unlike(run: Run, other: Run) -> str:

@@ -2,7 +2,7 @@
 
 import collections
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -19,6 +19,9 @@ class Sample:
     unit: str
     # Whether our own random draw made the labels, so that nothing confounds them.
     by_coin: bool = False
+    holdout: float | None = (
+        None  # Its chance to withhold, if each unit had its own coin.
+    )
     span: Span = PAPER
     windows: list[Window]
     # Members and non-members alike, or only members would find theirs.
@@ -27,6 +30,8 @@ class Sample:
     frames: int  # In all the data that the verdict speaks for.
     cameras: tuple[str, ...] = ()
     episodes: int | None = None  # Distinct ones on both sides, if they are recordings.
+    # By source, the copies of it that are not scored.
+    copies: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
     draws: int = 4  # Of the model's randomness, for each score but a search's.
     as_paper: bool = False  # Whether the paper's own figures are taken too.
     notes: tuple[str | Listing, ...] = ()

@@ -73,5 +73,5 @@ def _of_recordings(run: Run, seed: int, asked: Asked, cameras: Sequence[str]) ->
         episodes = {each.name: each for each in through(episodes.values(), keys)}
         others = (key for key in contents.frames if key not in keys)
         contents = contents._replace(left_out=(*others, *contents.left_out))
-    drawn = recorded.sample(episodes, found.split, seed, asked)
+    drawn = recorded.sample(episodes, found.split, seed, asked, run.config.holdout)
     return drawn.noting(about_contents(contents))

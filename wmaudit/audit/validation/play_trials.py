@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import special, stats
 
 from wmaudit.audit.attacks.builtin import RECONSTRUCTION
-from wmaudit.audit.attacks.columns import Column, Columns
+from wmaudit.audit.attacks.columns import BEST, Column, Columns
 from wmaudit.audit.inference import paper
 from wmaudit.audit.inference.judgement import Findings, in_joint_test, judge, tail_of
 from wmaudit.audit.inference.units import Units
@@ -35,7 +35,8 @@ def trial(auditor: CachedAuditor, play: Play, strength: float, seed: int) -> Out
     ledger = Ledger(seed=seed, holdout=HOLDOUT).extended_to(len(agent.first))
     sample, blank = blocks.matched(agent, ledger), PlantedModel(play.num_actions)
     measured = auditor.measure(blank, sample)
-    scores, _, null, _ = judge(sample, measured, SEED)
+    found = judge(sample, measured, SEED)
+    scores, null = found.scores | {BEST: found.best.values}, found.main
     stated = null.test.detectable_auc
     if null.verdict is Verdict.TOO_LITTLE_DATA or stated is None:
         return {}
@@ -106,10 +107,8 @@ def _shifted(scores: NDArray, sample: Sample, area: float) -> NDArray:
 
 def _one_sided_finds(scores: Columns, units: Units) -> bool:
     """Whether a test that spent its whole level on lower scores would fire."""
-    tested = list(scores.values())
-    weights = permutation.rank_weights(units.means(np.transpose(tested)), units.labels)
-    sums = np.concatenate([rows @ weights for rows in units.labels.shuffles(SEED)])
-    (p_values,) = permutation.Combination([sums], [1]).observed()
+    means = units.means(np.transpose(list(scores.values())))
+    p_values = permutation.rank_sum_test(means, units.labels, SEED)
     return bool(p_values.min() < LEVEL)
 
 

@@ -26,7 +26,8 @@ def draw(result: AuditResult) -> dict[str, Figure]:
 @figures.styled()
 def roc_curves(result: AuditResult) -> Figure:
     """The raw attacks, and beside them each calibration."""
-    groups = {"Raw scores": result.attacks} | {
+    best = {"best": result.best}
+    groups = {"Raw scores, and the combined one": result.attacks | best} | {
         calibration.title: calibration.attacks for calibration in result.calibrations
     }
     figure, panels = figures.panels(len(groups), min(len(groups), 2), 3.0, top=0.3)
@@ -38,7 +39,7 @@ def roc_curves(result: AuditResult) -> Figure:
 
 
 def _roc_panel(axes: Axes, attacks: Mapping[str, Score], result: AuditResult) -> None:
-    colours = figures.colours(result.descriptions)
+    colours = figures.colours(result.descriptions) | {"best": "black"}
     finest = 1 / result.non_member_units
     least = min(finest, 0.01) / 2  # A log axis has no zero: that is drawn here.
     for index, (name, score) in enumerate(attacks.items()):
@@ -51,7 +52,8 @@ def _roc_panel(axes: Axes, attacks: Mapping[str, Score], result: AuditResult) ->
             tpr,
             where="post",
             color=colours[name],
-            linewidth=max(1, 3 * 0.7**index),  # Each still shows where they coincide.
+            # Each still shows where they coincide.
+            linewidth=2 if name == "best" else max(1, 3 * 0.7**index),
             label=attack_name(name),
             clip_on=False,
         )

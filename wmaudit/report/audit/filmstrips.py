@@ -1,12 +1,17 @@
 """The figures of an audit's evidence, which show frames and name files."""
 
+import itertools
+from collections.abc import Iterator
+
 import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from wmaudit.audit.result import AuditResult, Filmstrip, Match, Place
+from wmaudit.audit.result import AuditResult, Extraction, Filmstrip, Match, Place
+from wmaudit.report.audit.findings import scenes
 from wmaudit.report.audit.tables import side
 from wmaudit.report.filmstrip import Strip, filmstrips
+from wmaudit.report.tables import p_value
 
 _SHOWN = 10  # Steps of a rollout.
 _NAME = 52  # Letters of a path that fit in a title.
@@ -14,19 +19,44 @@ _NAME = 52  # Letters of a path that fit in a title.
 
 def draw(result: AuditResult) -> dict[str, Figure]:
     """Every figure that the result has something for, by file name."""
+    groups = result.groups if scenes(result) else None
     strips = {
-        "filmstrips": list(map(_rollout_strip, result.examples)),
-        "most_exposed": list(map(_rollout_strip, result.most_exposed)),
+        "extracted": list(_likeness_strips(result.extraction)),
+        "scenes": list(_likeness_strips(groups.extraction if groups else None)),
+        "filmstrips": [
+            _rollout_strip(strip, f"score {strip.score:.3g}")
+            for strip in result.examples
+        ],
+        "most_exposed": [
+            _rollout_strip(strip, f"score {row.score:.2f}, p = {p_value(row.p_value)}")
+            for strip, row in zip(result.most_exposed, result.exposure, strict=False)
+        ],
         "matches": list(map(_match_strip, result.matches)),
     }
     return {name: filmstrips(found) for name, found in strips.items() if found}
 
 
-def _rollout_strip(strip: Filmstrip) -> Strip:
+def _likeness_strips(found: Extraction | None) -> Iterator[Strip]:
+    numbered = enumerate(found.likenesses if found else (), 1)
+    for title, group in itertools.groupby(numbered, lambda each: each[1].title):
+        numbers, shown = zip(*group, strict=True)
+        yield Strip(
+            title=title,
+            rows={
+                name: np.stack([getattr(each, name) for each in shown])
+                for name in ("given", "drawn", "original")
+            },
+            steps=numbers,
+            step_name="number",
+            values=[each.ratio for each in shown],
+            value_name="ratio",
+        )
+
+
+def _rollout_strip(strip: Filmstrip, about: str) -> Strip:
     given, steps = strip.context[-1:], _steps(len(strip.truth))
     return Strip(
-        title=f"{side(strip.window)}, score {strip.score:.3g}: "
-        f"{_where(strip.window.place)}",
+        title=f"{side(strip.window)}, {about}: {_where(strip.window.place)}",
         rows={
             "truth": np.concatenate([given, strip.truth[steps - 1]]),
             "imagined": np.concatenate(

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from wmaudit.audit.notes import Listing
 from wmaudit.audit.result import AuditResult
-from wmaudit.report.audit import figures, filmstrips, tables
+from wmaudit.report.audit import figures, filmstrips, findings, tables
 from wmaudit.report.page import write_page
 from wmaudit.report.tables import p_value
 from wmaudit.stats.estimates import LEVEL
@@ -19,6 +19,7 @@ def write_pages(result: AuditResult, folder: Path) -> None:
         figures.draw(result),
         result=result,
         tables=tables,
+        findings=findings,
         p_value=p_value,
         level=LEVEL,
     )
@@ -29,5 +30,6 @@ def write_pages(result: AuditResult, folder: Path) -> None:
         filmstrips.draw(result),
         result=result,
         tables=tables,
+        findings=findings,
         listings=[each for each in result.remarks if isinstance(each, Listing)],
     )

@@ -1,5 +1,6 @@
 """An audit's tables and sentences, for the page and the terminal alike."""
 
+import dataclasses
 import math
 from collections.abc import Hashable, Iterable, Mapping
 
@@ -8,6 +9,7 @@ from wmaudit.audit.result import (
     POLICIES,
     AuditResult,
     Doubt,
+    Extraction,
     Figures,
     Place,
     Score,
@@ -25,6 +27,7 @@ HEADLINES = {
     Verdict.CONFOUNDED: "Confounded: no answer either way",
     Verdict.TOO_LITTLE_DATA: "Too little data",
 }
+_MOST_ROWS = 100
 _STAGES = {
     "decoder": "Decoder: encode, then decode",
     "dynamics": "Dynamics: predict, with no decoder",
@@ -83,7 +86,21 @@ def recited_places(result: AuditResult) -> list[str]:
     firsts: dict[Hashable, Place] = {}
     for window in result.recited:
         firsts.setdefault((window.unit, window.place.source), window.place)
-    return [f"{p.source} from frame {p.start:,}" for p in firsts.values()]
+    return list(map(where, firsts.values()))
+
+
+def where(place: Place) -> str:
+    return f"{place.source} from frame {place.start:,}"
+
+
+def originals(found: Extraction) -> list[str]:
+    """Those in the figure, by their numbers there, and then the other members'."""
+    shown = [each.place for each in found.likenesses]
+    sources = {(place.source, place.start) for place in shown}
+    rest = [
+        place for place in found.members if (place.source, place.start) not in sources
+    ]
+    return [f"{n}: {where(place)}" for n, place in enumerate(shown + rest, start=1)]
 
 
 def recitals(result: AuditResult, named: bool) -> str:
@@ -105,15 +122,7 @@ def reading(result: AuditResult) -> str:
     lower, higher, tail = ((p or 1) < LEVEL for p in result.tests)
     if tail and not (lower or higher):
         return "The leak is in the tail: a few members that an AUC hardly shows."
-    found = [score for score in result.scores if _is_found(score)]
-    if found and not any(map(_is_found, result.attacks.values())):
-        names = ", ".join(score.name for score in found)
-        return f"The leak shows in none of these headline scores, but in {names}."
     return ""
-
-
-def _is_found(score: Score) -> bool:
-    return score.figures.p_value is not None and score.figures.p_value < LEVEL
 
 
 def figures_table(title: str, rows: Mapping[str, Figures]) -> Table:
@@ -153,6 +162,60 @@ def _greatest(values: Iterable[float | None]) -> float | None:
 def attacks_table(attacks: Mapping[str, Score]) -> Table:
     rows = {attack_name(name): score.figures for name, score in attacks.items()}
     return figures_table("Attack", rows)
+
+
+def main_table(result: AuditResult) -> Table:
+    """The combined score and each attack. Any other that decided the verdict joins them."""
+    rows = {"Best (combined)": result.best}
+    rows |= {attack_name(name): score for name, score in result.attacks.items()}
+    decided = result.decided_by
+    if decided and decided.name not in {score.name for score in rows.values()}:
+        rows[decided.name] = decided
+    table = figures_table(
+        "Attack",
+        {
+            name + " *" * bool(decided and score.name == decided.name): score.figures
+            for name, score in rows.items()
+        },
+    )
+    note = "* This score decided the verdict. " * bool(decided)
+    return dataclasses.replace(table, caption=note + table.caption)
+
+
+def extraction_table(found: Extraction, members: int, non_members: int) -> Table:
+    return Table(
+        header=[
+            *("Drawn", f"Members, of {members:,}"),
+            *(f"Non-members, of {non_members:,}", "Excess", "Adjusted p"),
+        ],
+        rows=[
+            [
+                each.title,
+                *(Number(each.members, ","), Number(each.non_members, ",")),
+                *(Number(each.excess, ",.1f"), p_value(each.p_value)),
+            ]
+            for each in found.prompts
+        ],
+    )
+
+
+def exposure_table(result: AuditResult) -> Table:
+    shown = result.exposure[:_MOST_ROWS]
+    more = len(result.exposure) - len(shown)
+    return Table(
+        header=["Member", "Score", "p", "Exposed"],
+        rows=[
+            [
+                where(row.window.place)
+                + f" and {len(row.others):,} more" * bool(row.others),
+                Number(row.score, ".2f"),
+                p_value(row.p_value),
+                "recited" if row.recited else "yes" if row.exposed else "no",
+            ]
+            for row in shown
+        ],
+        caption=f"exposure.csv has the other {more:,}." * bool(more),
+    )
 
 
 def every_score_table(result: AuditResult) -> Table:

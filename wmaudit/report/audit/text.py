@@ -3,7 +3,7 @@
 from rich.console import Console
 
 from wmaudit.audit.result import AuditResult, Verdict
-from wmaudit.report.audit import tables
+from wmaudit.report.audit import findings, tables
 from wmaudit.report.tables import p_value
 from wmaudit.report.terminal import print_lines, print_list, print_table
 
@@ -16,7 +16,7 @@ def print_summary(result: AuditResult, console: Console) -> None:
     print_lines(console, [f"Audit of {result.subject}"], "bold")
     print_lines(console, [tables.scope(result), *result.notes])
     if result.attacks:
-        print_table(console, tables.attacks_table(result.attacks))
+        print_table(console, tables.main_table(result))
         print_lines(console, [tables.reading(result)], "bold")
     print_lines(
         console,
@@ -37,11 +37,17 @@ def print_summary(result: AuditResult, console: Console) -> None:
     print_list(console, [(f"{name}:", text) for name, text in controls.items()])
     console.print()
     _print_verdict(console, "Verdict", result.verdict)
+    print_lines(console, [result.summary])
+    print_lines(console, [findings.severity(result)], "bold")
     beside = [
+        findings.extracted(result),
+        findings.scenes(result),
+        findings.exposed(result),
+        findings.epsilon(result),
         tables.recitals(result, named=True),
         tables.prediction(result),
     ]
-    print_lines(console, [result.summary, *beside])
+    print_lines(console, beside)
     print_list(console, [("-", caveat) for caveat in result.caveats])
     console.print()
     if result.groups:
@@ -49,6 +55,9 @@ def print_summary(result: AuditResult, console: Console) -> None:
         print_lines(console, [result.groups.summary])
     else:
         print_lines(console, [f"{_WHOSE}: not asked. {result.why_no_groups}"])
+    console.print()
+    print_lines(console, ["What to do"], "bold")
+    print_list(console, [("-", step) for step in findings.what_to_do(result)])
 
 
 def _print_verdict(console: Console, title: str, verdict: Verdict) -> None:

@@ -40,7 +40,7 @@ def write_dream(result: DreamResult, out: Path, run: Run | None = None) -> None:
     }
     gif = video(result)
     covered = extent(result.subject, result.options, result.labels, run)
-    sources = list(run.path.glob("replay")) if run else []
+    sources = list(run.path.glob("replay")) or [run.path] if run else []
     with replacing_results(out, DREAM, sources, covered) as folder:
         write_records(result, folder)
         for name, table in named.items():

@@ -1,0 +1,1 @@
+"""Whether training frames can be drawn out of a model."""
