@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from wmaudit.audit.notes import Listing
 from wmaudit.audit.protocols import folders
+from wmaudit.audit.protocols.episodes import ON_BOTH_SIDES
 from wmaudit.audit.protocols.play import run_clips
 from wmaudit.audit.protocols.samples import Sample
 from wmaudit.audit.span import Asked
@@ -42,7 +44,15 @@ def disputed(
     }
     numbers = {content: n for n, content in enumerate(dict.fromkeys(contents.values()))}
     episodes = [numbers[contents[w.info.place.source]] for w in sample.windows]
-    return Disputed(sample, np.array(episodes), list(contents)[: len(candidates)])
+    sources = list(contents)[: len(candidates)]
+    unseen = set(list(contents.values())[len(candidates) :])
+    notes = [n for n in sample.notes if isinstance(n, str) or n.what != ON_BOTH_SIDES]
+    if cleared := tuple(source for source in sources if contents[source] in unseen):
+        notes.append(
+            Listing("Also among the non-members, and so not trained on", cleared)
+        )
+    sample = dataclasses.replace(sample, notes=tuple(notes))
+    return Disputed(sample, np.array(episodes), sources)
 
 
 def against_run(

@@ -15,6 +15,7 @@ from wmaudit.data.episodes import Episode
 from wmaudit.data.ledger import BLOCK_STEPS
 
 MEMBERS = "members"
+ON_BOTH_SIDES = "On both sides, which hides a leak; remove from the non-members"
 
 
 def clips_of(episode: Episode, member: bool, side: str = MEMBERS) -> list[Clip]:
@@ -79,7 +80,7 @@ def notes(
         seen.add((member, content))
     findings = (
         (short, f"Too short for a window of {span.reach} frames, and not scored"),
-        (both, "On both sides, which hides a leak; remove from the non-members"),
+        (both, ON_BOTH_SIDES),
         (copies, "Copies of other episodes on their side"),
     )
     return [
