@@ -1,6 +1,6 @@
 """Small models that leak, each trained in minutes on a CPU, to try attacks on.
 
-Their data and settings are frozen: docs/audit-validation.md has figures for them.
+Their data and settings are frozen: docs/attacks.md has figures for them.
 """
 
 import functools
