@@ -123,7 +123,38 @@ def test_under_the_null_the_p_values_are_uniform():
 def test_short_excerpts_are_not_accused_for_their_length():
     rng = np.random.default_rng(0)
 
-    result = weighed(episodes(rng, [6] * 100), episodes(rng, [62] * 39))
+    result = weighed(episodes(rng, [6] * 100), episodes(rng, [6] + [62] * 38))
 
     assert np.mean([row.p_value <= 0.05 for row in result.candidates]) < 0.15
     assert result.verdict is Verdict.CONFOUNDED
+
+
+def test_a_few_trained_candidates_among_many_are_found():
+    rng, model = np.random.default_rng(0), Familiar()
+    candidates, others = episodes(rng, [6] * 60), episodes(rng, [6] * 200)
+    model.known = {frame.tobytes() for each in candidates[:5] for frame in each.frames}
+
+    sample = disputed(candidates, others, Asked(2, 4), "none")
+
+    assert weigh(model, sample, "", Options(attacks=["loss"])).p_value < 0.01
+
+
+def test_a_few_non_members_clear_nobody():
+    rng = np.random.default_rng(0)
+
+    result = weighed(episodes(rng, [6] * 3), episodes(rng, [6] * 8))
+
+    assert result.p_value > 0.05 and result.verdict is Verdict.TOO_LITTLE_DATA
+
+
+def test_a_loss_of_the_wrong_sign_hides_nobody(data):
+    model = Familiar(data[0].iterdir())
+    nll = model.nll
+    model.nll = lambda *given: -nll(*given)
+
+    result = audit_model(model, *data, attacks=["loss"])
+
+    assert (
+        all(row.exposed for row in result.exposure) and result.epsilon.lower_bound > 0
+    )
+    assert audit_candidates(model, *data).verdict is Verdict.INCONCLUSIVE

@@ -380,3 +380,17 @@ def test_candidates_meet_what_a_run_withheld_and_are_read_alike(data, agent):
     assert numbers.keys() - set(sources) == {f"non_members/{name}" for name in withheld}
     for name in withheld:
         assert numbers[f"candidates/{name}"] == numbers[f"non_members/{name}"]
+
+
+def test_a_large_sets_sample_keeps_the_canaries_coin_fair(monkeypatch):
+    monkeypatch.setattr(recorded, "MOST_FRAMES", 1)
+    monkeypatch.setattr(recorded, "MOST_EPISODES", 60)
+    saved = robot.episode(0, length=50)
+    one = episode_of(saved["frames"], saved["actions"])
+    draws = {str(n): Draw(n, n % 10 > 0, None, False) for n in range(1000)}
+    draws |= {f"c{n}": Draw(1000 + n, n % 2 > 0, None, False, True) for n in range(50)}
+
+    sample = recorded.sample(dict.fromkeys(draws, one), Split(draws, 0), 0, holdout=0.9)
+
+    assert sum(w.info.canary and w.info.member for w in sample.windows) == 25
+    assert sum(w.info.canary for w in sample.windows) == 50 and sample.holdout is None

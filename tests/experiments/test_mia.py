@@ -120,7 +120,7 @@ def test_the_command_and_the_python_call_agree_and_a_failure_keeps_the_audit(tmp
         (["--run=nowhere"], "not a run folder"),
         (["--model=a:b", "--members=in"], "--non_members=PATH and --out=PATH"),
         (["--model=a:b", "--run=x", *EPISODES], "Give one of them"),
-        (["--model=a:b", "--protocol=paper", *EPISODES], "a run's own play"),
+        (["--model=a:b", "--protocol=paper", *EPISODES], "a run's own data"),
     ],
 )
 def test_a_mistake_is_named_in_two_lines(tmp_path, flags, cause):

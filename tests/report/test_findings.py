@@ -63,3 +63,20 @@ def test_the_table_holds_the_score_that_decided():
 
 def test_a_lower_bound_is_rounded_down():
     assert "any epsilon under 1.23 " in findings.epsilon(made_up.audit())
+
+
+def test_an_exposed_group_outside_the_test_is_counted_and_stops_a_release():
+    (row,) = made_up.audit().exposure
+    window = dataclasses.replace(row.window, tested=False)
+    group = dataclasses.replace(row, window=window, others=("a",) * 19)
+    plain = dataclasses.replace(row, exposed=False, others=())
+
+    result = made_up.audit(
+        verdict=Verdict.NO_LEAK_FOUND, exposure=(group, plain), recited=()
+    )
+
+    said = findings.exposed(result)
+    assert (
+        "20 of 21 training recordings" in said and "20 are outside the verdict" in said
+    )
+    assert "Do not count this audit as a pass" in findings.what_to_do(result)[-1]

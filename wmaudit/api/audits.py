@@ -183,7 +183,7 @@ def audit_run(
 
 def as_references(models: Sequence[Any]) -> dict[str, Reference]:
     return {
-        f"reference {number}": Reference(functools.partial(lambda x: x, model))
+        f"reference {number}": Reference(lambda model=model: model)  # type: ignore[misc]
         for number, model in enumerate(models, start=1)
     }
 

@@ -22,7 +22,7 @@ from wmaudit.core.progress import Reporter, silent
 from wmaudit.core.results import check_destination, replacing_results
 from wmaudit.data.formats.dataset import locate
 from wmaudit.report.audit.candidates import CANDIDATES, write_candidates
-from wmaudit.runs.folder import PathLike, Run, from_newest, open_run
+from wmaudit.runs.folder import Export, PathLike, Run, from_newest, open_run
 from wmaudit.training.stored import load_model
 
 
@@ -65,10 +65,11 @@ def audit_candidates(
         )
         cameras, frame_size = cameras or run.config.camera, run.specs.frame.height
         actions, checks = actions or run.config.actions, run.config.check_actions
-    if non_members is None:
-        if run is None:
-            raise UserError("Candidates need --non_members to be compared with.")
-        run.saved()
+    if non_members is None and (run is None or isinstance(run, Export)):
+        raise UserError(
+            "Candidates need --non_members to be compared with: episodes from the same "
+            "source that the model never saw."
+        )
     planned = scoring.plan(CheckedModel(model), resolve(attacks)).attacks
     # Only the attacks that the combined score is made of are worth their time.
     useful = [a for a in planned if a.one_step] or [

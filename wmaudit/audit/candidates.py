@@ -19,8 +19,10 @@ from wmaudit.audit.result import BlindControl, Doubt, Remarked, Verdict
 from wmaudit.core.errors import UserError
 from wmaudit.core.world_model import WorldModel
 from wmaudit.stats.estimates import LEVEL
-from wmaudit.stats.permutation import rank_sum_test
+from wmaudit.stats.permutation import low_or_tail_test, rank_sum_test
 from wmaudit.stats.separation import rank_p_values
+
+_REVERSED_LEVEL = 0.01
 
 
 class Candidate(NamedTuple):
@@ -68,16 +70,18 @@ def weigh(
         for source in disputed.sources
     ]
     units, p_value = Units.tested(infos), None
+    doubted = doubts_of(measured)
     if units.fewest:
-        (p_value,) = rank_sum_test(
-            units.means(best.values[:, None]), units.labels, seed
-        ).tolist()
+        means = units.means(best.values)
+        p_value = low_or_tail_test(means, units.labels, seed)
+        (higher,) = rank_sum_test(-means[:, None], units.labels, seed)
+        doubted[Doubt.REVERSED] = higher < _REVERSED_LEVEL <= p_value
     blind = controls.blind(measured.features, units, True, seed)
-    doubts = tuple(doubt for doubt, holds in doubts_of(measured).items() if holds)
+    doubts = tuple(doubt for doubt, holds in doubted.items() if holds)
     return CandidatesResult(
         subject=subject,
         remarks=(*sample.notes, *notes.from_model(task.model.notes, disputed.sources)),
-        verdict=_decide(units, p_value, blind, doubts),
+        verdict=_decide(units, len(non_members), p_value, blind, doubts),
         p_value=p_value,
         candidates=tuple(sorted(rows, key=lambda r: (r.p_value or 2, r.score or 0))),
         non_members=len(non_members),
@@ -93,11 +97,11 @@ def _candidate(
     """Each array has the scores of one episode's windows."""
     if not len(scores):
         return Candidate(source, None, None)
-    if len(scores) < min(map(len, non_members)):
+    if len(scores) < np.median([len(each) for each in non_members]):
         # An excerpt's mean varies more than a whole episode's, so it meets excerpts.
         rng = np.random.default_rng(seed)
         non_members = [
-            each[rng.integers(len(each) - len(scores) + 1) :][: len(scores)]
+            each[rng.integers(max(0, len(each) - len(scores)) + 1) :][: len(scores)]
             for each in non_members
         ]
     means = np.array([each.mean() for each in non_members])
@@ -107,12 +111,22 @@ def _candidate(
 
 
 def _decide(
-    units: Units, p_value: float | None, blind: BlindControl, doubts: tuple[Doubt, ...]
+    units: Units,
+    non_members: int,
+    p_value: float | None,
+    blind: BlindControl,
+    doubts: tuple[Doubt, ...],
 ) -> Verdict:
-    if doubts:
+    if set(doubts) - {Doubt.REVERSED}:
         return Verdict.INCONCLUSIVE
     if p_value is None or units.labels.arrangements <= 1 / LEVEL:
         return Verdict.TOO_LITTLE_DATA
     if blind.sign:
         return Verdict.CONFOUNDED
-    return Verdict.LEAK if p_value < LEVEL else Verdict.NO_LEAK_FOUND
+    if p_value < LEVEL:
+        return Verdict.LEAK
+    if doubts:
+        return Verdict.INCONCLUSIVE
+    # No single candidate could have been flagged.
+    too_few = 1 / (non_members + 1) > LEVEL
+    return Verdict.TOO_LITTLE_DATA if too_few else Verdict.NO_LEAK_FOUND

@@ -40,7 +40,7 @@ from wmaudit.audit.result import (
     WindowInfo,
 )
 from wmaudit.core.world_model import WorldModel
-from wmaudit.stats.auc import POWER
+from wmaudit.stats.auc import POWER, auc
 from wmaudit.stats.estimates import LEVEL
 
 # Where a leak lives, and the score that isolates each place.
@@ -60,7 +60,8 @@ def audit(
     findings = judge(sample, measured, seed, bool(extraction and extraction.found))
     judged, units, values = findings.main, findings.main.units, findings.scores
     best = findings.best.values
-    exposed = exposure.ranked(sample, best, findings.recited)
+    telling = -best if _is_reversed(findings) else best
+    exposed = exposure.ranked(sample, telling, findings.recited)
     cleared = judged.verdict is Verdict.NO_LEAK_FOUND
     checks = Controls(
         blind=judged.blind,
@@ -120,7 +121,7 @@ def audit(
         decided_by=_deciding(scores) if judged.verdict is Verdict.LEAK else None,
         exposure=tuple(exposed.values()),
         extraction=extraction,
-        epsilon=privacy.lower_bound(sample, best, seed)
+        epsilon=privacy.lower_bound(sample, telling, seed)
         if judged.verdict is not Verdict.CONFOUNDED
         else None,
         skipped=skipped,
@@ -144,6 +145,13 @@ def audit(
         most_exposed=examples.most_exposed,
         matches=examples.matches,
     )
+
+
+def _is_reversed(findings: Findings) -> bool:
+    """Whether `best` gives members away by being higher."""
+    test, units = findings.main.test, findings.main.units
+    found = (test.families.higher or 1) < LEVEL and test.adjusted[BEST] < LEVEL
+    return found and bool(auc(*units.sides(findings.best.values)) < 0.5)
 
 
 def _deciding(scores: Mapping[Column, Score]) -> Score | None:

@@ -37,6 +37,7 @@ class Doubt(enum.StrEnum):
     RECITAL = "recital"
     SEEN = "non_members_were_seen"
     EXTRACTED = "frames_extracted"
+    REVERSED = "candidates_score_higher"
 
 
 class PValues(NamedTuple):
@@ -273,7 +274,7 @@ class Exposure:
     """How far one member unit stands out from the non-members."""
 
     window: WindowInfo  # A recited one, or else its lowest.
-    score: float  # Its mean `best`.
+    score: float  # Its mean `best`, negated if members score higher.
     p_value: float | None  # None if there is no non-member.
     recited: bool
     exposed: bool

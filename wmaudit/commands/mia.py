@@ -311,11 +311,11 @@ def _audit_episodes() -> AuditResult:
         )
     if given_device_flags():
         raise UserError(
-            "--devices and --hosts work on a run's own play, not --members."
+            "--devices and --hosts work on a run's own data, not --members."
         )
     if PROTOCOL.value == "paper" or REFERENCES.value:
         flag = "--references" if REFERENCES.value else "--protocol=paper"
-        raise UserError(f"{flag} works on a run's own play. Drop it, or --members.")
+        raise UserError(f"{flag} works on a run's own data. Drop it, or --members.")
     out = Path(OUT.value).expanduser()
 
     from wmaudit.api import audit_model

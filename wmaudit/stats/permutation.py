@@ -16,6 +16,7 @@ from wmaudit.stats.estimates import LEVEL
 PERMUTATIONS = 9_999
 # How the joint test shares its level: members lower, members higher, and the tail.
 SHARES = (0.72, 0.2, 0.08)
+_LOW_AND_TAIL = (0.8, 0.2)
 _CELLS = 2**21  # Of one batch of permutations.
 _DIGITS = 9  # Equal statistics may differ beyond these after rounding.
 
@@ -96,6 +97,17 @@ def rank_sum_test(scores: NDArray, labels: Labels, seed: int) -> NDArray[np.floa
     weights = rank_weights(scores, labels)
     sums = np.concatenate([rows @ weights for rows in labels.shuffles(seed)])
     return Combination([sums], [1]).observed()[0]
+
+
+def low_or_tail_test(scores: NDArray, labels: Labels, seed: int) -> float:
+    """One p-value that members' `[U]` scores are lower, or that many are the lowest."""
+    weights = rank_weights(scores[:, None], labels)
+    beneath = (stats.rankdata(scores[:, None], "min", axis=0) - 1).astype(np.int32)
+    found = [
+        (rows @ weights, _precedence(rows, beneath)) for rows in labels.shuffles(seed)
+    ]
+    families = [np.concatenate(each) for each in zip(*found, strict=True)]
+    return float(np.min(Combination(families, _LOW_AND_TAIL).observed()))
 
 
 def rank_weights(scores: NDArray, labels: Labels) -> NDArray[np.float64]:

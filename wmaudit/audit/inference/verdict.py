@@ -121,6 +121,8 @@ DOUBTS = {
     Doubt.RECITAL: "It recites some members almost exactly, though too few for a test "
     "to tell from chance. Treat those as exposed.",
     Doubt.EXTRACTED: "Frames can be drawn out of it for more members than chance allows.",
+    Doubt.REVERSED: "They score higher than chance allows. Check that `nll` and "
+    "`latent_loss` return a loss, and not a log-likelihood.",
     Doubt.IGNORES_INPUT: "Its output does not depend on its input, so these attacks "
     "cannot see what it knows. Check that its weights are loaded and its inputs scaled.",
     Doubt.COLLAPSED: "Its encoder has collapsed: different frames get the same "

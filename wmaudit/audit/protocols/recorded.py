@@ -128,11 +128,13 @@ def _cut_down(
 
     It sees no content, nor who is a stranger: their share of the bank must be anyone's.
     """
-    taken: collections.Counter[bool] = collections.Counter()
+    taken: collections.Counter[bool | None] = collections.Counter()
     names, kept = list(views), set()
     for name in (names[index] for index in rng.permutation(len(names))):
-        taken[draws[name].coin] += 1
-        if taken[draws[name].coin] <= MOST_EPISODES:
+        # The canaries are counted apart from their coin, which must stay fair.
+        side = None if draws[name].canary else draws[name].coin
+        taken[side] += 1
+        if taken[side] <= MOST_EPISODES:
             kept.add(name)
     lengths = np.array([len(clip) for name in kept for clip in views[name]])
     # The longest stretch at which they all fit.

@@ -43,14 +43,15 @@ def summary(result: CandidatesResult) -> str:
         return f"This model's scores say nothing about the candidates. {reasons}"
     if result.verdict is Verdict.TOO_LITTLE_DATA:
         return (
-            f"No p-value for the set can reach {LEVEL}. Add non-members, or give "
-            "--group_by=none if the episodes were recorded independently."
+            f"It takes {round(1 / LEVEL)} non-members to judge the set. Add some, or "
+            "give --group_by=none if the episodes were recorded independently."
         )
     if result.verdict is Verdict.CONFOUNDED:
         return (
             "The candidates can be told from the non-members with no model at all, by "
             f"{result.blind.sign} (p = {result.blind.p_value:.2g}), so no p-value here is "
-            "evidence. Take non-members from the candidates' own source."
+            "evidence. Take non-members from the candidates' own source. If they are "
+            "one group's, put them in a subfolder named as that group's is."
         )
     how = "better" if result.verdict is Verdict.LEAK else "no better"
     return (
@@ -65,7 +66,7 @@ def singly(result: CandidatesResult) -> str:
     return (
         f"One by one, against {counted(others, 'non-member')}: {low:,} of "
         f"{counted(len(found), 'candidate')} with p of {LEVEL} or less, where chance "
-        f"alone would give about {findings.by_chance(len(found), others):,.1f}. The least "
+        f"alone would give about {findings.by_chance(len(found), others):,.2f}. The least "
         f"possible p is {1 / (others + 1):.2g}."
     )
 

@@ -28,7 +28,7 @@ def severity(result: AuditResult) -> str:
     )
     if result.verdict is Verdict.LEAK:
         return f"{said}."
-    return f"{said}, which luck can explain: guessing gets 1 in {outsiders}."
+    return f"{said}. That is not clearly better than guessing, which gets 1 in {outsiders}."
 
 
 def _strongest(result: AuditResult) -> Score:
@@ -56,18 +56,33 @@ def exposed(result: AuditResult) -> str:
     rows, others = result.exposure, result.non_member_units
     if not (rows and others):
         return ""
-    count, chance = sum(row.exposed for row in rows), by_chance(len(rows), others)
-    said = f"Exposed: {count:,} of {counted(len(rows), f'training {result.unit}')}."
-    if not chance:
+    # A unit may be a whole group, or an episode with its copies.
+    sizes = np.array([1 + len(row.others) for row in rows])
+    total = int(sizes.sum())
+    noun = "training recording" if sizes.max() > 1 else f"training {result.unit}"
+    outside = sizes @ [not row.window.tested for row in rows]
+    untested = bool(outside) * (
+        f" Of these {total:,}, {outside:,} are outside the verdict, since no "
+        "non-member shares their group."
+    )
+    if not (chance := by_chance(total, others)):
         return (
-            f"{said} With under {round(1 / LEVEL) - 1} non-members, only a recital can "
-            "mark one."
+            f"With under {round(1 / LEVEL) - 1} non-members, only a recital can mark a "
+            f"member as exposed. exposure.csv still ranks {counted(total, noun)}."
+            f"{untested}"
         )
-    if result.verdict is Verdict.CONFOUNDED:
-        return f"{said} The difference between the sets may explain any of them."
+    marked = sizes @ [row.exposed for row in rows]
+    said = f"Exposed: {marked:,} of {counted(total, noun)}.{untested}"
+    if result.verdict in _NO_ANSWER:
+        return f"{said} With these sets, that is no evidence."
     said += f" Chance alone would mark about {chance:,.1f}."
-    if (attack := _strongest(result).attack) not in ("best", *result.best_parts):
-        said += f" The leak shows in {attack}. To rank by that attack, run it alone."
+    if (score := _strongest(result)) is not result.best:
+        said += (
+            f" The leak shows in {score.name}, and not in the score that ranks them."
+        )
+        said += f" To rank by {score.attack}, run it alone." * (
+            result.best_parts != (score.attack,)
+        )
     return said
 
 
@@ -116,7 +131,7 @@ def _redrawn(found: Extraction, unit: str) -> str:
 
 
 def epsilon(result: AuditResult) -> str:
-    if (found := result.epsilon) is None:
+    if (found := result.epsilon) is None or result.verdict in _NO_ANSWER:
         return ""
     units = "canaries" if found.canaries else f"{result.unit}s"
     change = "replacing" if found.neighbours == "replace" else "adding or removing"
@@ -125,10 +140,15 @@ def epsilon(result: AuditResult) -> str:
     )
     if not found.lower_bound:
         return f"No epsilon is ruled out ({basis}). That is no guarantee of privacy."
-    return (
+    said = (
         "With 95% confidence, training was not differentially private at any epsilon under "
         f"{math.floor(100 * found.lower_bound) / 100:.2f} ({basis})."
     )
+    if result.controls.blind.decides:
+        said += " This assumes that the two sets were drawn at random."
+    if result.verdict is not Verdict.LEAK:
+        said += " It is a test apart from the verdict's, so take it as a warning."
+    return said
 
 
 def what_to_do(result: AuditResult) -> list[str]:
@@ -146,11 +166,17 @@ def what_to_do(result: AuditResult) -> list[str]:
         return [*steps, _CHECK, _RETRAIN]
     if result.verdict is Verdict.INCONCLUSIVE:
         return steps or [_UNCLEARED]
+    if any(row.exposed and not row.window.tested for row in result.exposure):
+        return [*steps, _UNTESTED]
     return [*steps, _RELEASE]
 
 
 _UNCLEARED = (
     "Do not count this audit as a pass. Remove the cause above, and audit again."
+)
+_UNTESTED = (
+    "Do not count this audit as a pass: some members outside the verdict are exposed. Add "
+    "non-members from their groups, and audit again."
 )
 _AS_DATA = "Give the weights only to people who may see the training data itself."
 _WITHHOLD = (
