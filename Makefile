@@ -29,7 +29,7 @@ lint: install
 	$(BIN)/mypy
 
 test: lint
-	$(BIN)/pytest --quiet --numprocesses=auto --maxprocesses=4 --dist=loadfile
+	$(BIN)/pytest --quiet --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
 
 test-slow: install
 	$(BIN)/pytest --quiet -m slow

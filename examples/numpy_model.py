@@ -10,6 +10,7 @@ import numpy as np
 
 class Replayer:
     num_actions = 5
+    deterministic = True  # It ignores the seed, so one call of it will do.
 
     def __init__(self, episodes: list[np.ndarray]) -> None:
         self.frames = np.concatenate(episodes).astype(np.float32) / 255

@@ -45,6 +45,7 @@ def test_the_numpy_example_is_caught_replaying(tmp_path):
 
     assert result["attacks"]["reconstruction"]["auc"] == 1
     assert result["attacks"]["loss"]["auc"] is None
+    assert result["extraction"]["found"] and result["extraction"]["excess"] == 12
     assert "Loss did not run" in printed
 
 

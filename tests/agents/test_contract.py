@@ -147,7 +147,7 @@ def test_cached_tokens_are_drawn_from_what_the_uncached_loss_scores():
     # It holds 7 frames and keeps 2, so its windows open at frames 0, 5 and 10.
     for frame, opens in [(3, 0), (6, 0), (7, 5), (11, 5), (12, 10), (13, 10)]:
         window = np.minimum(np.arange(opens, opens + 7), LENGTH - 1)
-        taken = np.append(actions[0], 0)[window]
+        taken = np.pad(actions[0], (0, 1))[window]
         p = np.asarray(chances(tokens[window], taken, frame - opens))
         np.testing.assert_allclose(p.sum(-1), 1, atol=1e-5)
         assert entropy[frame - CONTEXT] == pytest.approx(-(p * np.log(p)).sum(), 1e-5)

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from tests.audit import toys
-from wmaudit.audit.attacks.columns import WHOLE, Column
+from wmaudit.audit.attacks.columns import BEST, WHOLE, Column
 from wmaudit.audit.examination import Options
 from wmaudit.audit.pipeline import audit
 from wmaudit.audit.protocols import folders
@@ -75,10 +75,11 @@ def test_a_cached_audit_is_the_audit_that_a_user_gets():
     _, cached = (auditor.audit(model, sample) for model in models)
     whole = audit(models[1], sample, "", Options(sizes=toys.SIZES))
 
-    assert len(whole.scores) == 18
+    assert len(whole.scores) == 19
+    expected = cached.scores | {BEST: cached.best.values}
     for score in whole.scores:
         column = Column(
             score.attack, WHOLE if score.horizon == 45 else score.horizon, score.policy
         )
-        np.testing.assert_allclose(cached.scores[column], score.values, atol=5e-6)
+        np.testing.assert_allclose(expected[column], score.values, atol=5e-6)
     assert cached.main.test.p_value == whole.p_value

@@ -11,6 +11,7 @@ from wmaudit.benchmark.hlo import count_kernels
 from wmaudit.training.agent import Phase
 
 
+@pytest.mark.slow
 def test_it_prints_and_saves_the_same_figures_with_the_machine(tmp_path):
     flags = ["--preset=smoke", "--agents=dreamer", "--cases=training,no_prior"]
     done = run("experiments.benchmark", *flags, "--steps=768", cwd=tmp_path)

@@ -31,6 +31,7 @@ def test_it_learns_the_pixel_game(tmp_path):
     assert score(tmp_path) >= 0.9 * BEST_RETURN
 
 
+@pytest.mark.slow
 def test_it_cannot_when_rewards_are_a_step_early(tmp_path, monkeypatch):
     monkeypatch.setattr(dreamer, "as_arrived", as_caused)
     assert score(tmp_path) == pytest.approx(RANDOM_RETURN, abs=1.5)

@@ -97,6 +97,7 @@ def test_a_diverged_run_keeps_its_last_checkpoint(halfway):
     assert open_run(halfway).progress().step == 650
 
 
+@pytest.mark.slow
 def test_seeds_train_together_as_they_do_alone(whole, halfway, tmp_path):
     """Seed 0 is ahead, so seed 1 catches up alone, and then both go on together."""
     other, alone = tmp_path / "other", tmp_path / "alone"

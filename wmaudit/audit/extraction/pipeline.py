@@ -16,7 +16,7 @@ from wmaudit.stats.permutation import rank_sum_test
 
 LEVEL = 0.01  # Stricter than the verdict's, since it is a second chance of an alarm.
 _NEAR = 0.5**0.5  # A match has half the squared error that other units have.
-_FEWEST_BLANKS, _MOST_PROMPTS = 128, 512
+_USUAL_BLANKS, _MOST_PROMPTS = 128, 512
 _SHOWN = 10
 
 
@@ -77,7 +77,7 @@ def _trials(task: Task, units: Units) -> Iterator[_Trial]:
     rng = np.random.default_rng(task.seed)
     owners = np.sort(rng.permutation(len(rows))[:_MOST_PROMPTS])
     middles = [every[rows[unit][len(rows[unit]) // 2]] for unit in owners]
-    count = int(np.clip(2 * len(rows), _FEWEST_BLANKS, _MOST_PROMPTS))
+    count = min(max(2 * len(rows), _USUAL_BLANKS), 8 * len(rows), _MOST_PROMPTS)
     given = dict.fromkeys(PROMPTS, middles) | {WEIGHTS: drawing.blanks(every[0], count)}
     drawn = {p: drawing.pick(task, p, windows) for p, windows in given.items()}
     apart = matching.to_windows({p: d.thumbnails for p, d in drawn.items()}, every)

@@ -120,7 +120,8 @@ def scenes(result: AuditResult) -> str:
 
 
 def _how(found: Extraction) -> str:
-    return " and ".join(p.title.lower() for p in found.prompts if p.p_value < LEVEL)
+    *others, last = (p.title.lower() for p in found.prompts if p.p_value < LEVEL)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _redrawn(found: Extraction, unit: str) -> str:
