@@ -34,7 +34,7 @@ def roc_curves(result: AuditResult) -> Figure:
     for axes, (title, attacks) in zip(panels, groups.items(), strict=True):
         axes.set_title(title)
         _roc_panel(axes, attacks, result)
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="upper center", ncols=6)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="upper center", ncols=7)
     return figure
 
 
