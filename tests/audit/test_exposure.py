@@ -9,12 +9,14 @@ import pytest
 from scipy import stats
 
 from tests.audit import toys
-from wmaudit.api import audit_candidates, audit_model
+from wmaudit.api import audit_candidates, audit_model, read_episodes
 from wmaudit.audit.candidates import weigh
 from wmaudit.audit.examination import Options
 from wmaudit.audit.protocols.disputed import disputed
+from wmaudit.audit.protocols.episodes import clips_of
 from wmaudit.audit.result import Verdict
 from wmaudit.audit.span import Asked
+from wmaudit.audit.validation.planted import PlantedModel
 from wmaudit.core.errors import UserError
 from wmaudit.data.episodes import Episode
 
@@ -158,3 +160,14 @@ def test_a_loss_of_the_wrong_sign_hides_nobody(data):
         all(row.exposed for row in result.exposure) and result.epsilon.lower_bound > 0
     )
     assert audit_candidates(model, *data).verdict is Verdict.INCONCLUSIVE
+
+
+def test_one_recited_candidate_keeps_the_set_from_being_cleared(data, tmp_path):
+    folder = toys.save_episodes(tmp_path / "c", 4, seed=7, length=50)
+    first = next(iter(read_episodes(folder)))
+    memory = clips_of(first, True)
+
+    result = audit_candidates(PlantedModel(toys.ACTIONS, memory), folder, data[1])
+
+    assert [r.source for r in result.candidates if r.recited] == ["candidates/00.npz"]
+    assert result.verdict is Verdict.INCONCLUSIVE

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import itertools
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +12,9 @@ from numpy.typing import NDArray
 from wmaudit.audit import notes
 from wmaudit.audit.calibration.combined import combine
 from wmaudit.audit.examination import Options, examine
-from wmaudit.audit.inference import controls
+from wmaudit.audit.inference import controls, recitals
 from wmaudit.audit.inference.judgement import doubts_of, given_of
+from wmaudit.audit.inference.measurement import Measurements
 from wmaudit.audit.inference.units import Units
 from wmaudit.audit.protocols.disputed import Disputed
 from wmaudit.audit.result import BlindControl, Doubt, Remarked, Verdict
@@ -30,6 +32,7 @@ class Candidate(NamedTuple):
     # Its rank among the non-members. Both are None if it is too short for a window.
     p_value: float | None
     score: float | None
+    recited: bool = False  # Whether the model gives some of it back almost exactly.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -65,12 +68,15 @@ def weigh(
         if not info.member:
             unseen[number] = info.place.source
     non_members = [np.array(scores[source]) for source in unseen.values()]
+    recited = _recited(disputed, measured)
     rows = [
-        _candidate(source, np.array(scores[source]), non_members, seed)
+        _candidate(source, np.array(scores[source]), non_members, seed)._replace(
+            recited=source in recited
+        )
         for source in disputed.sources
     ]
     units, p_value = Units.tested(infos), None
-    doubted = doubts_of(measured)
+    doubted = doubts_of(measured) | {Doubt.RECITAL: bool(recited)}
     if units.fewest:
         means = units.means(best.values)
         p_value = low_or_tail_test(means, units.labels, seed)
@@ -89,6 +95,17 @@ def weigh(
         doubts=doubts,
         best_parts=best.parts,
     )
+
+
+def _recited(disputed: Disputed, measured: Measurements) -> set[str]:
+    """So few may be recited that no test of the set could show it."""
+    infos, episodes = [each.info for each in disputed.sample.windows], disputed.episodes
+    unseen = np.array([not info.member for info in infos])
+    undecided = ~np.isin(episodes, episodes[unseen])
+    found = recitals.recited(
+        measured.steps, measured.features.described, episodes, undecided, unseen
+    )
+    return {info.place.source for info in itertools.compress(infos, found)}
 
 
 def _candidate(
@@ -117,7 +134,7 @@ def _decide(
     blind: BlindControl,
     doubts: tuple[Doubt, ...],
 ) -> Verdict:
-    if set(doubts) - {Doubt.REVERSED}:
+    if set(doubts) - {Doubt.REVERSED, Doubt.RECITAL}:
         return Verdict.INCONCLUSIVE
     if p_value is None or units.labels.arrangements <= 1 / LEVEL:
         return Verdict.TOO_LITTLE_DATA

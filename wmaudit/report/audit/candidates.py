@@ -8,7 +8,7 @@ from rich.console import Console
 from wmaudit.audit.candidates import CandidatesResult
 from wmaudit.audit.inference.verdict import DOUBTS
 from wmaudit.audit.records import FORMAT_VERSION, csv_text, write_csv
-from wmaudit.audit.result import Verdict
+from wmaudit.audit.result import Doubt, Verdict
 from wmaudit.core import files
 from wmaudit.core.ownership import Layout
 from wmaudit.core.text import counted
@@ -22,7 +22,7 @@ CANDIDATES = Layout("candidates", ["report.html", "audit.json", "candidates.csv"
 _SHOWN = 20
 _HEADLINES = {
     Verdict.LEAK: "Signs of training on the candidates",
-    Verdict.NO_LEAK_FOUND: "No sign of training on the candidates",
+    Verdict.NO_LEAK_FOUND: "No sign of training on the set as a whole",
     Verdict.INCONCLUSIVE: "Inconclusive",
     Verdict.CONFOUNDED: "Confounded: no answer either way",
     Verdict.TOO_LITTLE_DATA: "Too little data",
@@ -38,6 +38,8 @@ _CAVEATS = (
 
 
 def summary(result: CandidatesResult) -> str:
+    if result.verdict is Verdict.INCONCLUSIVE and result.doubts == (Doubt.RECITAL,):
+        return "The set as a whole does not stand out, but it cannot be cleared."
     if result.verdict is Verdict.INCONCLUSIVE:
         reasons = " ".join(DOUBTS[doubt] for doubt in result.doubts)
         return f"This model's scores say nothing about the candidates. {reasons}"
@@ -63,7 +65,9 @@ def summary(result: CandidatesResult) -> str:
 def singly(result: CandidatesResult) -> str:
     found = [row.p_value for row in result.candidates if row.p_value is not None]
     low, others = sum(p <= LEVEL for p in found), result.non_members
-    return (
+    recited = sum(row.recited for row in result.candidates)
+    recitals = f"The model recites {counted(recited, 'candidate')} almost exactly. "
+    return recitals * bool(recited) + (
         f"One by one, against {counted(others, 'non-member')}: {low:,} of "
         f"{counted(len(found), 'candidate')} with p of {LEVEL} or less, where chance "
         f"alone would give about {findings.by_chance(len(found), others):,.2f}. The least "
@@ -73,7 +77,10 @@ def singly(result: CandidatesResult) -> str:
 
 def write_candidates(result: CandidatesResult, folder: Path) -> None:
     """Only candidates.csv names a file."""
-    rows = csv_text("source,p_value,score", result.candidates)
+    rows = csv_text(
+        "source,p_value,score,recited",
+        ((*r[:3], int(r.recited)) for r in result.candidates),
+    )
     write_csv(folder / "candidates.csv", rows)
     record = {
         "format_version": FORMAT_VERSION,
