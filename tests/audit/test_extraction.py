@@ -1,18 +1,23 @@
 """In this world each episode is a fixed picture, under noise that moves."""
 
 import dataclasses
+import itertools
 
 import cv2
 import numpy as np
 import pytest
 
+from tests.audit import toys
 from wmaudit.audit.attacks.base import Task
 from wmaudit.audit.attacks.sizes import Sizes
+from wmaudit.audit.examination import Options
 from wmaudit.audit.extraction.pipeline import extract
 from wmaudit.audit.extraction.prompts import PROMPTS
 from wmaudit.audit.inference.units import Units
 from wmaudit.audit.models.checked import CheckedModel
+from wmaudit.audit.pipeline import audit
 from wmaudit.audit.protocols import folders
+from wmaudit.audit.result import Verdict
 from wmaudit.core.progress import silent
 from wmaudit.data.episodes import Episode
 
@@ -122,3 +127,22 @@ def test_what_a_prompt_hides_is_apart_from_what_it_shows(shape):
     if shape == (32, 32):
         cells = cv2.resize(frames[0], (8, 8), interpolation=cv2.INTER_AREA)
         np.testing.assert_allclose(PROMPTS[2].known(frames)[0, ::4, ::4], cells, 1e-5)
+
+
+def test_a_room_that_can_be_redrawn_counts_for_its_group_and_for_no_episode():
+    rooms, rng = episodes(12, 0), np.random.default_rng(0)
+
+    def takes(numbers, each):
+        for number, take in itertools.product(numbers, each):
+            frames = rooms[number].frames.copy()
+            frames[:, 14:18, 14:18] = rng.integers(256, size=(8, 4, 4, 3))
+            yield Episode(f"{number}/{take}", {"frames": frames}, rooms[0].actions)
+
+    sample = folders.sample(list(takes(range(9), "abc")), list(takes(range(12), "de")))
+    options = Options(attacks=["reconstruction"], sizes=toys.SIZES)
+
+    result = audit(Memoriser(rooms[:9]), sample, "", options)
+
+    assert not result.extraction.found
+    assert result.groups.extraction.found and result.groups.extraction.excess == 9
+    assert result.groups.verdict is not Verdict.NO_LEAK_FOUND

@@ -23,7 +23,7 @@ from wmaudit.audit.examination import Options, examine
 from wmaudit.audit.extraction.pipeline import extract
 from wmaudit.audit.inference import exposure, paper, privacy, subgroups, verdict
 from wmaudit.audit.inference.figures import figures
-from wmaudit.audit.inference.judgement import Findings, judge
+from wmaudit.audit.inference.judgement import Findings, enough, judge
 from wmaudit.audit.inference.measurement import Measurements
 from wmaudit.audit.inference.units import Units
 from wmaudit.audit.protocols.samples import Sample
@@ -31,6 +31,7 @@ from wmaudit.audit.result import (
     AuditResult,
     Calibrated,
     Controls,
+    Extraction,
     Groups,
     PaperRow,
     PowerControl,
@@ -54,10 +55,14 @@ def audit(
         model, sample, options
     )
     infos, seed = tuple(window.info for window in sample.windows), options.seed
-    extraction, tested = None, Units.tested(infos)
-    if RECONSTRUCTION in chosen and tested.fewest:
-        extraction = extract(task, tested)
-    findings = judge(sample, measured, seed, bool(extraction and extraction.found))
+    extraction = scenes = None
+    if RECONSTRUCTION in chosen:
+        if (tested := Units.tested(infos)).fewest:
+            extraction = extract(task, tested)
+        if enough(groups := Units.of_groups(infos), "group"):
+            scenes = extract(task, groups)
+    extracted = (bool(each and each.found) for each in (extraction, scenes))
+    findings = judge(sample, measured, seed, *extracted)
     judged, units, values = findings.main, findings.main.units, findings.scores
     best = findings.best.values
     telling = -best if _is_reversed(findings) else best
@@ -107,7 +112,7 @@ def audit(
         doubts=judged.doubts,
         recited=tuple(itertools.compress(infos, findings.recited)),
         prediction=_prediction(measured, infos),
-        groups=_groups(findings, task, RECONSTRUCTION in chosen),
+        groups=_groups(findings, task, scenes),
         why_no_groups=None if findings.groups else sample.why_no_groups,
         summary=verdict.summary(judged, sample, headlines),
         caveats=verdict.caveats(judged, sample.as_paper, checks.duplicates),
@@ -179,7 +184,7 @@ def _prediction(
     )
 
 
-def _groups(findings: Findings, task: Task, draws: bool) -> Groups | None:
+def _groups(findings: Findings, task: Task, scenes: Extraction | None) -> Groups | None:
     if (judged := findings.groups) is None:
         return None
     units, test = judged.units, judged.test
@@ -189,7 +194,7 @@ def _groups(findings: Findings, task: Task, draws: bool) -> Groups | None:
         summary=verdict.group_summary(judged, task.sample),
         known=units.members,
         strangers=units.non_members,
-        extraction=extract(task, units) if draws else None,
+        extraction=scenes,
         attacks=subgroups.headline_figures(
             findings.scores, units, task.seed, test.adjusted
         ),

@@ -88,8 +88,13 @@ def doubts_of(measured: Measurements) -> dict[Doubt, bool]:
 
 
 def judge(
-    sample: Sample, measured: Measurements, seed: int, extracted: bool = False
+    sample: Sample,
+    measured: Measurements,
+    seed: int,
+    extracted: bool = False,
+    scenes: bool = False,
 ) -> Findings:
+    """The last two say whether extraction was found, for the units and for the groups."""
     infos, features = [window.info for window in sample.windows], measured.features
     ids = np.array([info.unit for info in infos])
     given = given_of(measured, ids, seed)
@@ -134,7 +139,11 @@ def judge(
         return Findings(scores, best, recited, main, None)
     test = in_joint_test(raw, groups, seed)
     return Findings(
-        scores, best, recited, main, judged(groups, "group", test, features, {})
+        scores,
+        best,
+        recited,
+        main,
+        judged(groups, "group", test, features, {Doubt.EXTRACTED: scenes}),
     )
 
 
