@@ -19,6 +19,7 @@ def home(tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
 def test_a_run_without_the_prior_dreams_and_says_what_it_cannot_show(home):
     done = dream(home, "--games=1", "--steps=31", "--spacing=8", "--horizon=2")
     out = home / "runs" / "plain" / "dream"

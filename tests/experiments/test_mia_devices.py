@@ -12,6 +12,7 @@ def table(folder):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.slow
 def test_four_devices_on_two_hosts_give_the_scores_of_one(tmp_path):
     run = stored_run(tmp_path / "run", [0, 1, 0, 1, 0], seed=0)
     audit_run(run, tmp_path / "alone", attacks=["divergence"])

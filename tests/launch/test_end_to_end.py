@@ -5,6 +5,8 @@ import json
 import os
 import signal
 
+import pytest
+
 from tests import commands
 from tests.launch.cluster import wait_for
 from tests.launch.rehearsal import AWKWARD
@@ -22,6 +24,7 @@ SETTINGS = (
 NAME = "dreamer-pong-seed0-smoke-protocol.frame_size=32"
 
 
+@pytest.mark.slow
 def test_a_job_killed_midway_and_requeued_ends_as_an_uninterrupted_one(slurm, tmp_path):
     out, twin = tmp_path / "real" / AWKWARD, tmp_path / "twin"
     run = out / NAME

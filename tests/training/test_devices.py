@@ -31,10 +31,8 @@ AGENTS = {
 FOUR = {"JAX_NUM_CPU_DEVICES": "4"}
 
 
-@pytest.mark.parametrize(
-    "agent",
-    [pytest.param(n, marks=[pytest.mark.slow] * (n != "dreamer")) for n in AGENTS],
-)
+@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.slow
 def test_a_checkpoint_goes_on_with_four_devices_as_with_one(agent, tmp_path):
     settings = json.dumps(COMMON | AGENTS[agent] | {"agent": agent})
     done = commands.run(
