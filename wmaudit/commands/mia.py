@@ -12,6 +12,7 @@ docs/audit.md explains them and the other files.
 
 import re
 import sys
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -131,6 +132,7 @@ REFERENCES = flags.DEFINE_multi_string(
     "A quoted glob of other seeds' runs, to calibrate scores with.",
 )
 _FAILED = 3
+_LONGEST_NAME = 50
 USUAL = (
     "run",
     "attack",
@@ -215,8 +217,8 @@ def _weigh_candidates() -> list[Verdict]:
     model = _own_model()
     if not MODEL.value:
         model = entry.chosen_run(RUN.value)
-        name = re.sub(r"[^\w.,=-]+", "_", Path(CANDIDATES.value).name)
-        (out,) = entry.output_folders(OUT.value, model, [f"candidates-{name}"])
+        name = _folder_for(CANDIDATES.value)
+        (out,) = entry.output_folders(OUT.value, model, [name])
     result = audit_candidates(
         model,
         CANDIDATES.value,
@@ -236,6 +238,13 @@ def _weigh_candidates() -> list[Verdict]:
         print(f"\nEach candidate: {folder.absolute() / 'candidates.csv'}")
         print(f"Report: {folder.absolute() / 'report.html'}")
     return [result.verdict]
+
+
+def _folder_for(candidates: str) -> str:
+    """Two sets may share a name, and neither's answer must replace the other's."""
+    path = Path(candidates).expanduser().resolve()
+    name = re.sub(r"[^\w.,=-]+", "_", path.name)[:_LONGEST_NAME]
+    return f"candidates-{name}-{zlib.crc32(bytes(path)):08x}"
 
 
 def _own_model() -> Any:
